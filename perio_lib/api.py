@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from perio_lib.data.dataset import Dataset
 from perio_lib.data.images import read_image
 from perio_lib.data.loading import load
-from perio_lib.data.records import Circle, Eye
+from perio_lib.data.records import SIDES, Circle, Eye
 from perio_lib.errors import PerioError, require_known
-from perio_lib.evaluation.best import fuse
-from perio_lib.evaluation.fusion import min_max, weighted_sum
-from perio_lib.evaluation.lineup import Scored, lined_up
-from perio_lib.evaluation.located import SIDES, eyes_in
-from perio_lib.evaluation.protocols import Pairs
+from perio_lib.evaluation.lineup import fused, lined_up
+from perio_lib.evaluation.located import eyes_in
 from perio_lib.evaluation.score_files import read_scores
 from perio_lib.evaluation.scoring import Trial
 from perio_lib.evaluation.systems import PAPERS, Systems, by_name
@@ -45,7 +40,7 @@ def evaluate(
 
 def check(data: str | Path | Dataset) -> Check:
     """What a set holds, what is wrong with it, and where its eyes were found."""
-    return Check.of(load(data))
+    return Check(load(data))
 
 
 def circles(image: str | Path, side: str = "right") -> Eye:
@@ -74,27 +69,9 @@ def metrics(files: str | Path | Sequence[str | Path], polarity: str | None = Non
     systems = lined_up(frames)
     wording = {"similarity": "similarities", "distance": "distances and negated, so its thresholds are too"}
     notes = [f"{name}: read as {wording[frame.attrs['polarity']]}." for name, frame in frames.items()]
-    notes += [
-        f"{name} names no people, so its intervals resample single scores, and may be too narrow."
-        for name, system in systems.items()
-        if system.pairs.person is None
-    ]
-    first, *others = systems.values()
-    if others and all(other.pairs is first.pairs for other in others):
-        fused, remarks = _fusions([system.scores for system in systems.values()], first.pairs)
-        systems |= {name: Scored(scores, first.pairs, first.templates) for name, scores in fused.items()}
-        notes += remarks
-    elif others:
-        notes.append("Nothing was fused: that needs files whose ids show the same pairs.")
-    return Result(f"Score files: {', '.join(frames)}", systems, notes)
-
-
-def _fusions(scores: list[np.ndarray], pairs: Pairs) -> tuple[dict[str, np.ndarray], list[str]]:
-    fused = {"fusion-sum": weighted_sum([min_max(row) for row in scores], [1 / len(scores)] * len(scores))}
-    try:
-        unknown = np.zeros(len(pairs.enrolled), int)
-        fused["fusion-best"] = fuse(pairs, scores, [], unknown, unknown)
-        note = "fusion-best is a log-likelihood ratio, with each pair's fit made on other people."
-    except PerioError as error:
-        note = f"There is no fusion-best. {error}"
-    return fused, ["fusion-sum is the mean after min-max over these scores.", note]
+    for name in (name for name, system in systems.items() if system.pairs.person is None):
+        notes.append(
+            f"{name} names no people, so its intervals resample single scores, and may be too narrow."
+        )
+    fusions, remarks = fused(systems)
+    return Result(f"Score files: {', '.join(frames)}", systems | fusions, notes + remarks)

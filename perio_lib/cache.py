@@ -69,6 +69,13 @@ def key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+def file_key(path: Path) -> str:
+    """A file's SHA-256, or "" if it cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
 @cache
 def code_key(module: str) -> str:
     """A key for the source of one of this library's modules, and of those that it imports from."""
@@ -95,11 +102,6 @@ def replacing(path: Path) -> Iterator[Path]:
         (Path(scratch) / path.name).replace(path)
 
 
-def holds(kind: str, name: str) -> bool:
-    """Whether an entry exists."""
-    return (location() / kind / name).exists()
-
-
 def fetch(kind: str, name: str, make: Callable[[], T]) -> T:
     """The stored entry, or else the result of `make()`, which is then stored."""
     path = folder(kind) / name
@@ -115,3 +117,8 @@ def fetch(kind: str, name: str, make: Callable[[], T]) -> T:
             advice = "PERIO_CACHE moves it, and the next run resumes."
             raise OSError(f"Cannot write to the cache in {location()}: {error.strerror}. {advice}") from None
     return value
+
+
+def result(module: str, inputs: object, make: Callable[[], T]) -> T:
+    """`fetch`, for what the code of `module` makes of `inputs`."""
+    return fetch("results", key(inputs, code_key(module)), make)

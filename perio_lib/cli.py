@@ -6,34 +6,29 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click import option
 
 import perio_lib
 from perio_lib.errors import PerioError
 
+HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True}
+OTHER_MATCHERS = "Also: iris-plus, keypoints, deep, fusion-best, fusion-best+deep, thumbnail."
 FOLDER = click.Path(file_okay=False, path_type=Path)
-jobs = click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use.  [default: all cores]"
-)
-scheduler = click.option("--scheduler", metavar="ADDRESS", help="Compare on this Dask cluster.")
-pattern = click.option(
-    "--pattern", metavar="REGEX", help="Read a folder by the groups subject, side, session and sample."
-)
+jobs = option("--jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: all cores]")
+scheduler = option("--scheduler", metavar="ADDRESS", help="Compare on this Dask cluster.")
+pattern = option("--pattern", metavar="REGEX", help="Finds subject, side, session and sample in paths.")
 
 
 def out(name: str) -> Any:
-    return click.option(
-        "--out", type=FOLDER, default=f"outputs/{name}", show_default=True, help="Where to write."
-    )
+    return option("--out", type=FOLDER, default=f"outputs/{name}", help="Where to write.")
 
 
 class Commands(click.Group):
     """Turns a user's mistake into one message and exit code 1."""
 
     def invoke(self, context: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(
-                errors="backslashreplace"
-            )  # A name that the terminal cannot show is no error.
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is no error.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(context)
         except BrokenPipeError:
@@ -42,7 +37,7 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Commands, context_settings=HELP)
 @click.version_option(package_name="perio_lib")
 def main() -> None:
     """Recognise people by the region around the eye.
@@ -53,90 +48,49 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--nir", metavar="DATA", help="Near-infrared close-ups, in BioSec's role.")
-@click.option("--visible", metavar="DATA", help="Visible-light images, in MobBIO's role.")
-@click.option("--nonideal", metavar="DATA", help="Poor images, in FOCS's role.")
-@click.option("--faces", metavar="DATA", help="Faces, in FRGC's role.")
-@click.option("--data", metavar="DATA", help="One set for every role not given above.")
-@click.option("--quick", is_flag=True, help="Use only a few people.")
-@click.option(
-    "--out", type=FOLDER, help="Where to write.  [default: outputs/report; outputs/rendered with no options]"
-)
-@click.option(
-    "-p", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a notebook parameter."
-)
-@click.option("--only", default="", metavar="02,03", help="Run only these notebooks.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(1),
-    default=900,
-    metavar="SECONDS",
-    show_default=True,
-    help="Stop a cell that shows no progress for this long.",
+@option("--nir", metavar="DATA", help="Near-infrared close-ups, in BioSec's role.")
+@option("--visible", metavar="DATA", help="Visible-light images, in MobBIO's role.")
+@option("--nonideal", metavar="DATA", help="Poor images, in FOCS's role.")
+@option("--faces", metavar="DATA", help="Faces, in FRGC's role.")
+@option("--data", metavar="DATA", help="One set for every role not given above.")
+@option("--quick", is_flag=True, help="Use only a few people.")
+@option("--out", type=FOLDER, help="[default: outputs/report, or with no options outputs/rendered]")
+@option("-p", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a notebook parameter.")
+@option("--only", default="", show_default=False, metavar="02,03", help="Run only these notebooks.")
+@option(
+    "--timeout", type=click.FloatRange(1), default=900, metavar="SECONDS", help="Stop a cell that stalls."
 )
 @jobs
 @scheduler
-def report(
-    data: str | None,
-    parameters: tuple,
-    out: Path | None,
-    only: str,
-    timeout: float,
-    jobs: int | None,
-    scheduler: str | None,
-    quick: bool,
-    **roles: str | None,
-) -> None:
+def report(data: str | None, quick: bool, parameters: tuple, **options: Any) -> None:
     """Make every figure and table of both papers. Each role defaults to its rendered set."""
     from perio_lib.report import build
     from perio_lib.workers import using
 
-    sets = {role: value or data for role, value in roles.items() if value or data}
-    with using(jobs, scheduler):
-        click.echo(f"Wrote {build.report(sets | {'quick': quick} | dict(parameters), out, only, timeout)}")
+    sets = {role: value for role in build.ROLES if (value := options.pop(role) or data)}
+    with using(options.pop("jobs"), options.pop("scheduler")):
+        click.echo(f"Wrote {build.report(sets | {'quick': quick} | dict(parameters), **options)}")
 
 
 @main.command()
 @click.argument("data")
-@click.option(
-    "--matchers",
-    default="gabor,iris,goh,msift,pdm,fusion-paper",
-    metavar="A,B",
-    show_default=True,
-    help="Also: iris-plus, keypoints, deep, fusion-best, fusion-best+deep, thumbnail.",
-)
-@click.option(
-    "--protocol",
-    default="all-pairs",
-    show_default=True,
-    help="Also: cross-session, biosec, mobbio, focs, frgc.",
-)
-@click.option("--segmenter", default="default", help="chan-vese finds all circles in the fusion paper's way.")
-@click.option("--scores", is_flag=True, help="Also write every score.")
-@click.option(
-    "--scale", default=1.0, help="Enlarge rendered-nonideal or rendered-faces; 27 is the real size."
-)
+@option("--matchers", default="gabor,iris,goh,msift,pdm,fusion-paper", metavar="A,B", help=OTHER_MATCHERS)
+@option("--protocol", default="all-pairs", help="Also: cross-session, biosec, mobbio, focs, frgc.")
+@option("--segmenter", default="default", help="Also: chan-vese, the fusion paper's way to find circles.")
+@option("--scores", is_flag=True, help="Also write every score.")
+@option("--scale", default=1.0, help="Enlarge rendered-nonideal or rendered-faces; 27 is the real size.")
 @pattern
 @out("evaluate")
 @jobs
 @scheduler
-def evaluate(
-    data: str,
-    scores: bool,
-    scale: float,
-    pattern: str | None,
-    out: Path,
-    jobs: int | None,
-    scheduler: str | None,
-    **options: Any,
-) -> None:
+def evaluate(data: str, scores: bool, scale: float, pattern: str | None, out: Path, **options: Any) -> None:
     """Measure matchers' error rates on DATA."""
     from perio_lib.evaluation.systems import by_name
     from perio_lib.report.saving import output_folder
     from perio_lib.workers import using
 
     by_name(options["matchers"])  # Mistakes show before the long work does.
-    with using(jobs, scheduler):
+    with using(options.pop("jobs"), options.pop("scheduler")):
         dataset = perio_lib.load(data, pattern=pattern, scale=scale)
         output_folder(out, real=not dataset.rendered)
         result = perio_lib.evaluate(dataset, **options)
@@ -146,13 +100,7 @@ def evaluate(
 @main.command()
 @click.argument("first", metavar="IMAGE")
 @click.argument("second", metavar="IMAGE")
-@click.option(
-    "--side",
-    type=click.Choice(["left", "right"]),
-    default="right",
-    show_default=True,
-    help="In a face, the person's eye to use.",
-)
+@option("--side", type=click.Choice(["left", "right"]), default="right", help="In a face, the eye to use.")
 @out("compare")
 def compare(first: str, second: str, side: str, out: Path) -> None:
     """Score one pair with each matcher, and draw why."""
@@ -172,7 +120,7 @@ def check(data: str, pattern: str | None, out: Path) -> None:
 
 @main.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--polarity", type=click.Choice(["similarity", "distance"]), help="[default: the format's own]")
+@option("--polarity", type=click.Choice(["similarity", "distance"]), help="[default: the format's own]")
 @out("metrics")
 def metrics(files: tuple[str, ...], polarity: str | None, out: Path) -> None:
     """Measure and fuse other systems from their score files."""
@@ -181,9 +129,7 @@ def metrics(files: tuple[str, ...], polarity: str | None, out: Path) -> None:
 
 
 @main.command(context_settings={"ignore_unknown_options": True})
-@click.option(
-    "--folder", type=FOLDER, help="Work on copies here.  [default: the checkout's own, or ./perio-notebooks]"
-)
+@option("--folder", type=FOLDER, help="Work on copies here.  [default: notebooks, or ./perio-notebooks]")
 @click.argument("options", nargs=-1, type=click.UNPROCESSED)
 def lab(folder: Path | None, options: tuple[str, ...]) -> None:
     """Open the notebooks in JupyterLab. Other OPTIONS go to it."""
@@ -193,7 +139,7 @@ def lab(folder: Path | None, options: tuple[str, ...]) -> None:
 
 
 @main.command()
-@click.option("--clear", is_flag=True, help="Delete every entry. They are made again when needed.")
+@option("--clear", is_flag=True, help="Delete every entry. They are made again when needed.")
 def cache(clear: bool) -> None:
     """Show where the cache is, and its size."""
     from perio_lib import cache as store
@@ -206,8 +152,10 @@ def cache(clear: bool) -> None:
 @main.command(hidden=True)
 def refit() -> None:
     """Fit the shipped detector and PDM's prior again, on rendered eyes."""
+    import numpy as np
+
     from perio_lib.eye import detector
     from perio_lib.matchers import pdm
 
-    detector.fit_shipped().save()
+    np.save(detector.SHIPPED, detector.fit_shipped().filter)
     click.echo(f"Wrote {detector.SHIPPED}\nPDM's defaults should be: {pdm.fit_shipped()}")

@@ -1,6 +1,7 @@
 """The best fusion: its formulas, that nothing leaks, and that it copes with failures and sparse protocols."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,10 @@ def made_up(people=30, protocol="all-pairs", gap=2.0, seed=0):
     return pairs, list(scores), [summary.astype(np.float32)], rows.eye, rows.side
 
 
+def fuse(pairs, scores, summaries, eye, side, without=()):
+    return best.fuse(pairs, scores, [partial(steadied, summary, eye, side) for summary in summaries], without)
+
+
 def eer(scores, pairs):
     return curve_of(scores, pairs.mated).eer
 
@@ -54,7 +59,7 @@ def test_scores_are_log_likelihood_ratios(monkeypatch):
     """For unit Gaussians around 0 and 2, the true ratio's log is 2 s - 2. The ridge would shrink it."""
     monkeypatch.setattr(best, "RIDGE", 0)
     pairs, scores, _, eye, side = made_up(80)
-    fused = best.fuse(pairs, scores[1:], [], eye, side, ["cohort"])
+    fused = fuse(pairs, scores[1:], [], eye, side, ["cohort"])
     np.testing.assert_allclose(np.polyfit(scores[1], fused, 1), [2, -2], atol=0.15)
 
 
@@ -73,35 +78,35 @@ def test_the_metric_agrees_with_whitening_by_the_full_covariance():
 
 def test_fusing_and_the_cohort_both_help():
     pairs, scores, summaries, eye, side = made_up()
-    biased = eer(best.fuse(pairs, scores[:1], [], eye, side, ["cohort"]), pairs)
-    normalised = eer(best.fuse(pairs, scores[:1], [], eye, side), pairs)
+    biased = eer(fuse(pairs, scores[:1], [], eye, side, ["cohort"]), pairs)
+    normalised = eer(fuse(pairs, scores[:1], [], eye, side), pairs)
     assert normalised < 0.9 * biased
-    assert eer(best.fuse(pairs, scores, summaries, eye, side), pairs) < 0.9 * eer(scores[1], pairs)
+    assert eer(fuse(pairs, scores, summaries, eye, side), pairs) < 0.9 * eer(scores[1], pairs)
 
 
 def test_no_fit_sees_the_people_that_it_scores():
     """Change all that is known of one pair's two people, but for that pair. Its score must not move."""
     pairs, scores, (summary,), eye, side = made_up(10)
-    before = best.fuse(pairs, scores, [summary], eye, side)
+    before = fuse(pairs, scores, [summary], eye, side)
     seen, _, test = next(splits(pairs))
     for pair in test[pairs.mated[test]][0], test[~pairs.mated[test]][0]:
         among, others = ~seen[pairs.probe] & ~seen[pairs.reference], ~seen
         among[pair] = others[pairs.probe[pair]] = others[pairs.reference[pair]] = False
         changed = [row + 5 * among for row in scores], [summary + 5 * others[:, None]]
-        after = best.fuse(pairs, *changed, eye, side)
+        after = fuse(pairs, *changed, eye, side)
         assert after[pair] == pytest.approx(before[pair], abs=1e-4) and not np.allclose(after, before)
 
 
 @pytest.mark.parametrize("protocol", ["all-pairs", "biosec", "mobbio", "frgc"])
 def test_noise_stays_at_chance(protocol):
     runs = [made_up(40, protocol, gap=0, seed=seed) for seed in range(3)]
-    assert np.mean([eer(best.fuse(*run), run[0]) for run in runs]) == pytest.approx(0.5, abs=0.06)
+    assert np.mean([eer(fuse(*run), run[0]) for run in runs]) == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_protocol_works_with_eight_people(protocol):
     run = made_up(8, protocol, gap=5)
-    fused = best.fuse(*run)
+    fused = fuse(*run)
     assert np.isfinite(fused).all() and eer(fused, run[0]) < 0.07
 
 
@@ -111,7 +116,7 @@ def test_a_pair_fails_only_if_every_matcher_does():
         np.isin(pairs.probe, images) | np.isin(pairs.reference, images) for images in ([0], range(40))
     )
     scores[0][half_lost], scores[1][lost], summary[:40] = np.nan, np.nan, 0
-    fused = best.fuse(pairs, [*scores, scores[0] * np.nan], [summary], eye, side)
+    fused = fuse(pairs, [*scores, scores[0] * np.nan], [summary], eye, side)
     np.testing.assert_array_equal(np.isnan(fused), lost)
     assert np.mean(fused[half_lost & ~lost & pairs.mated] > 0) > 0.95
 

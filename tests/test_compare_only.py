@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from perio_lib.data.render.draw import render
-from perio_lib.evaluation.scoring import encoder_key, matcher_key
+from perio_lib.evaluation.keys import encoder_key, matcher_key
 from perio_lib.evaluation.systems import MATCHERS
 from perio_lib.matchers.msift import MSift
 

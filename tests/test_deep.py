@@ -11,7 +11,7 @@ import pytest
 
 from perio_lib.data.render.sets import shot
 from perio_lib.errors import PerioError
-from perio_lib.evaluation.scoring import matcher_key
+from perio_lib.evaluation.keys import matcher_key
 from perio_lib.matchers.deep import Deep
 
 

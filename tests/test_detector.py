@@ -17,11 +17,10 @@ def hit(image, x, y, r):
     return np.hypot(found.x - x, found.y - y) < r / 2
 
 
-def test_the_shipped_filter_can_be_made_again(tmp_path):
-    fit_shipped().save(tmp_path / "filter.npy")
+def test_the_shipped_filter_can_be_made_again():
     shipped = Detector.shipped().filter
     # OpenCV's releases draw a hair's edge a little differently.
-    assert np.linalg.norm(np.load(tmp_path / "filter.npy") - shipped) < 0.03 * np.linalg.norm(shipped)
+    assert np.linalg.norm(fit_shipped().filter - shipped) < 0.03 * np.linalg.norm(shipped)
 
 
 @pytest.mark.parametrize("name", RENDERED)

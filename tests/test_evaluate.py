@@ -21,8 +21,9 @@ from perio_lib import cache
 from perio_lib.cli import main
 from perio_lib.data.manifest import save_circles
 from perio_lib.evaluation import located, protocols
+from perio_lib.evaluation.keys import matcher_key
 from perio_lib.evaluation.located import locate
-from perio_lib.evaluation.scoring import Trial, matcher_key
+from perio_lib.evaluation.scoring import Trial
 from perio_lib.matchers.gabor import Gabor
 from perio_lib.matchers.iris import Iris
 from perio_lib.matchers.thumbnail import Thumbnail
@@ -121,7 +122,7 @@ def test_keys_follow_the_picture_the_circles_and_the_mask(folder):
     data = perio_lib.load(folder)
 
     def key(**cells):
-        return locate(replace(data, table=data.table[:1].assign(**cells))).key(0)
+        return locate(replace(data, table=data.table[:1].assign(**cells))).key([0])
 
     keys = [key(), key(iris_x=100.0, iris_y=100.0, iris_r=35.0), key(iris_x=101.0, iris_y=100.0, iris_r=35.0)]
     for rows in (100, 101):
@@ -153,7 +154,7 @@ def test_a_notebooks_matcher_is_known_by_its_code():
 
     assert len({key(source, "cell") for source in [SOURCE, *(SOURCE.replace(*edit) for edit in EDITS)]}) == 5
     assert key(SOURCE, "cell") == key("\n" + SOURCE, "another kernel's cell")
-    script = SOURCE + "from perio_lib.evaluation.scoring import matcher_key\nprint(matcher_key(Mine()))"
+    script = SOURCE + "from perio_lib.evaluation.keys import matcher_key\nprint(matcher_key(Mine()))"
     assert len({subprocess.check_output([sys.executable, "-c", script]) for _ in range(2)}) == 1
 
 

@@ -48,7 +48,7 @@ def test_a_sum_fails_only_where_a_weighted_matcher_does():
 def test_the_weight_search_against_roc_curve():
     rng, mated = np.random.default_rng(0), np.arange(3000) < 300
     scores = np.float32(rng.normal(size=(3, 3000)) + np.outer([2, 0, 1], mated))
-    grid, errors = fusion.weight_grid(3), fusion.weight_errors(scores, mated)
+    grid, errors = fusion.weight_grid(), fusion.weight_errors(scores, mated)
     assert len(set(grid)) == 231 and np.allclose(np.sum(grid, axis=1), 1)
     for weights, found in list(zip(grid, errors, strict=True))[::10]:
         total = np.array(weights) @ scores

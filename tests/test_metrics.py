@@ -95,4 +95,4 @@ def test_ranks_by_hand(both_orders):
     pairs = Pairs(probe, reference, eye[probe] == eye[reference], eye, np.arange(7) < 3)
     probes, rank = metrics.ranks(scores, pairs)
     assert probes.tolist() == [3, 4, 5, 6] and rank.tolist() == [1, 2, 3, np.inf]
-    assert metrics.cmc(rank, 4).tolist() == [0.25, 0.5, 0.75, 0.75]
+    assert metrics.cmc(rank)[:4].tolist() == [0.25, 0.5, 0.75, 0.75]

@@ -38,7 +38,7 @@ def test_pair_counts(protocol, size, mated, non_mated):
 
 
 def test_the_fusion_papers_counts():
-    eyes = sets.plan("rendered-nonideal", scale=sets.FULL_SIZE)
+    eyes = sets.plan("rendered-nonideal", scale=27)
     images = [(subject, side, "") for subject, side, _, samples in eyes for _ in range(samples)]
     rows = describe(pd.DataFrame(images, columns=["subject", "side", "session"]), "focs")
     counts = PROTOCOLS["focs-with-self"](rows[:, None], rows[None, :]).sum(axis=1)

@@ -12,7 +12,7 @@ from perio_lib.data.dataset import CIRCLE_COLUMNS
 from perio_lib.data.render import sets
 from perio_lib.data.render.capture import FACE, FAULTS, NIR, VISIBLE, Capture, everyday
 from perio_lib.data.render.draw import photograph, render
-from perio_lib.data.render.sets import FULL_SIZE, RENDERED, plan, rendered_set, shot
+from perio_lib.data.render.sets import RENDERED, plan, rendered_set, shot
 from perio_lib.errors import PerioError
 
 
@@ -101,9 +101,9 @@ def test_geometry_has_the_percentiles_of_biosec_and_mobbio(camera, expected):
         ("rendered-nonideal", 1, 30, 180, 180),
         ("rendered-nonideal", 2, 60, 360, 360),
         ("rendered-nonideal", 10, 136, 1800, 1800),
-        ("rendered-nonideal", FULL_SIZE, 136, 4792, 4789),
+        ("rendered-nonideal", 27, 136, 4792, 4789),
         ("rendered-faces", 1, 100, 200, 200),
-        ("rendered-faces", FULL_SIZE, 568, 1136, 1136),
+        ("rendered-faces", 27, 568, 1136, 1136),
     ],
 )
 def test_sizes(name, scale, people, left, right):

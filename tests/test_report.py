@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from threading import Event
 
 import nbformat
 import pandas as pd
@@ -113,20 +114,22 @@ def notebook_of(folder, *cells):
     return folder / "01_trial.ipynb"
 
 
+def run_cell(code, folder, patience=60):
+    return notebooks.run(notebook_of(folder, code), folder / "out.ipynb", {}, folder, patience, Event())
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [("import os; os._exit(1)", "lost its kernel"), ("import time; time.sleep(600)", "showed no progress")],
 )
 def test_a_dead_or_hung_kernel_is_named(code, message, tmp_path):
     with pytest.raises(PerioError, match=f"01_trial.ipynb {message}"):
-        notebooks.run(
-            notebook_of(tmp_path, code), tmp_path / "out.ipynb", {}, tmp_path, 3 if "sleep" in code else 60
-        )
+        run_cell(code, tmp_path, 3 if "sleep" in code else 60)
 
 
 def test_a_slow_cell_that_shows_progress_is_left_alone(tmp_path):
     code = "import sys, time\nfor _ in range(10): print(file=sys.stderr, flush=True); time.sleep(0.5)\n1 + 1"
-    done = notebooks.run(notebook_of(tmp_path, code), tmp_path / "out.ipynb", {}, tmp_path, patience=3)
+    done = run_cell(code, tmp_path, patience=3)
     assert done.cells[-1].outputs[-1].data["text/plain"] == "2"
 
 
@@ -136,9 +139,7 @@ def test_the_kernel_is_this_interpreter_whatever_is_registered(tmp_path, monkeyp
         json.dumps({"argv": ["false"], "display_name": "", "language": "python"})
     )
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
-    done = notebooks.run(
-        notebook_of(tmp_path, "import sys; print(sys.executable)"), tmp_path / "o.ipynb", {}, tmp_path
-    )
+    done = run_cell("import sys; print(sys.executable)", tmp_path)
     assert done.cells[-1].outputs[0].text.strip() == sys.executable
 
 

@@ -11,7 +11,7 @@ from perio_lib.data.records import CIRCLES, Circle, Eye
 from perio_lib.data.render.capture import FACE, NIR, VISIBLE, Camera, Capture
 from perio_lib.data.render.draw import render
 from perio_lib.eye import edges
-from perio_lib.eye.faces import find_face_eyes
+from perio_lib.eye.faces import eyes_of_face
 from perio_lib.eye.mask import usable_iris
 from perio_lib.eye.segment import find_eye
 from perio_lib.matchers.iris import Iris
@@ -162,13 +162,15 @@ def test_a_users_mask_wins():
 
 def test_close_ups_are_not_faces(real_data):
     paths = plain.pictures(real_data / "ubiris-v2")[::20] + plain.pictures(real_data / "mmu2")[::20]
-    assert not any(find_face_eyes(cv2.resize(plain.grey(path), None, fx=2, fy=2)) for path in paths)
+    assert not any(
+        eyes_of_face(edges.pyramid(cv2.resize(plain.grey(path), None, fx=2, fy=2))) for path in paths
+    )
 
 
 def test_faces(real_data):
     for path, side, true in list(plain.london_truth(real_data))[::41]:
         image = plain.grey(path)
-        assert plain.hit(find_face_eyes(image)[side], true)
+        assert plain.hit(eyes_of_face(edges.pyramid(image))[side], true)
         assert plain.hit(find_eye(image, "unknown" if side == "right" else side).iris, true)
         assert find_eye(image, iris=true._replace(r=np.nan)).iris.r == pytest.approx(true.r, rel=0.2)
 

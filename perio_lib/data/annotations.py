@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from math import dist
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
@@ -19,13 +20,13 @@ IRISSEG_NAMES |= {"upper_eyelid": "upper_lid", "lower_eyelid": "lower_lid"}
 
 def with_irisseg_circles(table: pd.DataFrame, files: Iterable[Path]) -> pd.DataFrame:
     """The table with the IRISSEG-CC circles that `files` hold, loose or zipped."""
+    from scipy.io import loadmat
+
     stems = [Path(path).stem.lower() for path in table["path"]]
     found: dict[str, dict[str, float]] = {stem: {} for stem in stems}
     for file in files:
         try:
             for stem, content in _irisseg_files(file, found):
-                from scipy.io import loadmat
-
                 for name, circle in loadmat(io.BytesIO(content)).items():
                     if name in IRISSEG_NAMES:
                         x, y, r = circle.ravel()  # MATLAB counts pixels from 1
@@ -55,17 +56,15 @@ def with_frgc_eyes(table: pd.DataFrame, files: Sequence[Path]) -> pd.DataFrame:
                 if node.tag.endswith("presentation"):
                     stems[node.attrib["name"]] = PureWindowsPath(node.attrib["file-name"]).stem.lower()
                 elif node.tag.endswith("Recording"):
-                    points = [
-                        complex(float(e.attrib["x"]), float(e.attrib["y"]))
-                        for e in node
-                        if "EyeCenter" in e.tag
-                    ]
-                    eyes[node.attrib["recording_id"]] = sorted(points, key=lambda point: point.real)
+                    centres = (e.attrib for e in node if "EyeCenter" in e.tag)
+                    eyes[node.attrib["recording_id"]] = sorted(
+                        (float(e["x"]), float(e["y"])) for e in centres
+                    )
         except (ElementTree.ParseError, KeyError, ValueError) as error:
             raise PerioError(f"Cannot read the eye positions in {file}: {error!r}") from None
     # Whatever the tags call it, the eye on the image's left is the person's right.
     rows = [
-        (stems[recording], side, point.real, point.imag, IRIS_PER_EYE_DISTANCE * abs(points[0] - points[1]))
+        (stems[recording], side, *point, IRIS_PER_EYE_DISTANCE * dist(*points))
         for recording, points in eyes.items()
         if recording in stems and len(points) == 2
         for side, point in zip(("right", "left"), points, strict=True)
@@ -77,7 +76,6 @@ def with_eyes(table: pd.DataFrame, keys: Sequence[str], eyes: Sequence[tuple]) -
     """Split each face into its eyes, given as (key, side, x, y, r). Other faces keep one row."""
     circle = {"iris_x": float, "iris_y": float, "iris_r": float}
     known = pd.DataFrame(eyes, columns=["key", "side", *circle]).astype({"key": str, "side": str, **circle})
-    table = (
-        table.drop(columns="side").assign(key=keys).merge(known.drop_duplicates(["key", "side"]), how="left")
-    )
-    return table.drop(columns="key").fillna({"side": "unknown"})
+    faces = table.drop(columns="side").assign(key=keys)
+    split = faces.merge(known.drop_duplicates(["key", "side"]), how="left")
+    return split.drop(columns="key").fillna({"side": "unknown"})

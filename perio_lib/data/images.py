@@ -37,11 +37,9 @@ def _read_grey(path: Path) -> Image:
         with path.open("rb") as file, PIL.Image.open(file) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
-            deep_colour = len(picture.getbands()) > 1 and (
-                ";16" in str(picture.tile) or picture.format == "PPM"
-            )
+            deep = ";16" in str(picture.tile) or picture.format == "PPM"
             PIL.ImageOps.exif_transpose(picture, in_place=True)
-            if deep_colour:  # Pillow keeps only the top 8 bits of each channel
+            if deep and len(picture.getbands()) > 1:  # Pillow keeps only the top 8 bits of each channel
                 colour = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
                 return np.array(PIL.Image.fromarray(_eight_bits(np.asarray(colour)[..., ::-1])).convert("L"))
             if picture.mode[0] in "IF":

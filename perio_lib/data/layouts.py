@@ -78,9 +78,8 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
     """Rows by subject, side, session and sample, with 2 before 10. Ties keep their order."""
 
     def ranks(column: pd.Series) -> pd.Series:
-        words = sorted(
-            column.unique(), key=lambda w: (re.sub(r"\d+", lambda n: n[0].zfill(20), w.lower()), w)
-        )
+        padded = {word: re.sub(r"\d+", lambda n: n[0].zfill(20), word.lower()) for word in column.unique()}
+        words = sorted(padded, key=lambda word: (padded[word], word))
         return column.map({word: rank for rank, word in enumerate(words)})
 
     return table.sort_values(FIELDS, key=ranks, kind="stable")
@@ -107,16 +106,12 @@ def by_folders(paths: Sequence[str]) -> pd.DataFrame:
         if sides:
             folders.remove(sides[0])
         rows.append((path, folders, "".join(sides), PurePosixPath(name).stem))
-    while len({f[0] for _, f, _, _ in rows if f}) == 1 and any(len(f) > 1 for _, f, _, _ in rows):
-        rows = [(path, folders[1:], side, stem) for path, folders, side, stem in rows]
     table = pd.DataFrame(rows, columns=["path", "folders", "side", "sample"])
-    folders = table.pop("folders").map(
-        lambda names: sorted(names, key=lambda n: bool(re.fullmatch(SESSION, n.lower())))
-    )
-    table["subject"], table["session"] = (
-        folders.map(lambda f: "".join(f[:1])),
-        folders.map(lambda f: "/".join(f[1:])),
-    )
+    nests = list(table.pop("folders"))
+    while len({nest[0] for nest in nests if nest}) == 1 and max(map(len, nests)) > 1:
+        nests = [nest[1:] for nest in nests]
+    nests = [sorted(nest, key=lambda name: bool(re.fullmatch(SESSION, name.lower()))) for nest in nests]
+    table["subject"], table["session"] = ["".join(n[:1]) for n in nests], ["/".join(n[1:]) for n in nests]
     in_folder = table["subject"].str.extract(rf"(?i)^(.+?)(?:[ _-]|(?<=\d))({SIDE})$")
     in_name = table["sample"].str.extract(rf"(?i).*(?<![^\W\d_])({SIDE})(?![^\W\d_])")[0]
     if (table["side"] == "").all() and in_folder[1].notna().all():

@@ -10,6 +10,7 @@ import pandas as pd
 from perio_lib.data import annotations, folders, layouts, london
 from perio_lib.data.dataset import Dataset
 from perio_lib.data.manifest import read_manifest
+from perio_lib.data.render.sets import RENDERED, rendered_set
 from perio_lib.errors import PerioError
 
 QUICK_PEOPLE = 8
@@ -28,8 +29,6 @@ def load(
     `pattern` reads a folder by a regular expression with the groups subject, side, session and sample.
     `seed` and `scale` apply to rendered sets. `quick` keeps only a few people.
     """
-    from perio_lib.data.render.sets import RENDERED, rendered_set
-
     if isinstance(data, Dataset):
         return _first_people(data) if quick and not data.rendered else data
     name, path = str(data), Path(data).expanduser()
@@ -49,41 +48,35 @@ def load(
 
 def require_comparable(dataset: Dataset) -> None:
     """Refuse a set that has no mated or no non-mated pairs."""
-    table = dataset.table
+    table, people = dataset.table, dataset.table["subject"].nunique()
     found = f"{dataset.name} has {table['path'].nunique():,} images of"
-    if (people := table["subject"].nunique()) < 2:
+    if people < 2:
         raise PerioError(f"{found} one person only. Error rates need two people or more. {layouts.ADVICE}")
+    found += f" {people:,} people, but"
     if not table.duplicated(["subject", "side"]).any():
-        raise PerioError(
-            f"{found} {people:,} people, but one image per eye. Error rates need two of the same eye."
-        )
+        raise PerioError(f"{found} one image per eye. Error rates need two of the same eye.")
     if table.groupby("side")["subject"].nunique().max() < 2:
-        raise PerioError(
-            f"{found} {people} people, but one for each side. Error rates need two with the same side."
-        )
+        raise PerioError(f"{found} one for each side. Error rates need two with the same side.")
 
 
 def _first_people(dataset: Dataset) -> Dataset:
     people = dataset.table["subject"].unique()
-    note = [f"A quick run: only the first {QUICK_PEOPLE} of {len(people):,} people."] * (
-        len(people) > QUICK_PEOPLE
-    )
     table = dataset.table[dataset.table["subject"].isin(people[:QUICK_PEOPLE])]
-    return replace(dataset, table=table, notes=(*dataset.notes, *note))
+    note = f"A quick run: only the first {QUICK_PEOPLE} of {len(people):,} people."
+    return (
+        replace(dataset, table=table, notes=(*dataset.notes, note)) if len(people) > QUICK_PEOPLE else dataset
+    )
 
 
 def _read_listed(manifest: Path) -> Dataset:
     if folders.IMAGE.search(manifest.name) or manifest.suffix.lower() in (".zip", ".xlsx", ".xls", ".ods"):
-        raise PerioError(
-            f"{manifest} is a {manifest.suffix} file. Give an unpacked folder of images, or a CSV manifest."
-        )
+        advice = "Give an unpacked folder of images, or a CSV manifest."
+        raise PerioError(f"{manifest} is a {manifest.suffix} file. {advice}")
     dataset = read_manifest(manifest)
     folders.require_within_limit(manifest, dataset.table["path"].nunique())
     if not any((dataset.root / path).exists() for path in dataset.table["path"]):
-        first = dataset.root / dataset.table["path"][0]
-        raise PerioError(
-            f"No image in {manifest} exists, such as {first}. Paths start from the manifest's folder."
-        )
+        first, advice = dataset.root / dataset.table["path"][0], "Paths start from the manifest's folder."
+        raise PerioError(f"No image in {manifest} exists, such as {first}. {advice}")
     return dataset
 
 
@@ -93,9 +86,7 @@ def _read_folder(root: Path, pattern: str | None) -> Dataset:
         raise PerioError(f"{root} holds no images, and {len(others):,} other files. {layouts.ADVICE}")
     if not pattern and (manifest := folders.own_manifest(root, paths, others)):
         dataset = _read_listed(manifest)
-        listed = {
-            os.path.normpath(dataset.root / p) for p in [*dataset.table["path"], *dataset.table["mask"]]
-        }
+        listed = {os.path.normpath(dataset.root / p) for p in dataset.table[["path", "mask"]].stack()}
         unlisted = {path for path in paths if os.path.normpath(root / path) not in listed}
         notes = (f"Read from {manifest}.", *_passed_over(unlisted, "it does not list"), *dataset.notes)
         return replace(dataset, notes=notes)
@@ -108,10 +99,10 @@ def _read_folder(root: Path, pattern: str | None) -> Dataset:
     passed = _passed_over(masks - set(eyes), "look like masks")
     passed += _passed_over(set(eyes) - set(table["path"]), "fit no pattern")
     if not layout:
-        reading = "Names were read like this: {path} is person {subject}, {side} side.".format(
-            **table.iloc[0]
+        reading = "Names were read like this: {path} is person {subject}, {side} side."
+        return Dataset(
+            root.name, root, layouts.in_order(table), notes=(reading.format(**table.iloc[0]), *passed)
         )
-        return Dataset(root.name, root, layouts.in_order(table), notes=(reading, *passed))
     table, notes = _annotated(table, layout.name, root, others)
     protocol = layout.name if layout.name in layouts.PROTOCOLS else "all-pairs"
     return Dataset(layout.name, root, layouts.in_order(table), False, protocol, layout.credit, notes + passed)
@@ -121,17 +112,13 @@ def _passed_over(paths: set[str], why: str) -> tuple[str, ...]:
     return (f"Passed over {len(paths):,} images that {why}, such as {min(paths)}.",) if paths else ()
 
 
-def _annotated(
-    table: pd.DataFrame, name: str, root: Path, others: list[str]
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def _annotated(table: pd.DataFrame, name: str, root: Path, others: list[str]) -> tuple[pd.DataFrame, tuple]:
     """A known database's table with its published circles, and notes on them."""
     if name == "london":
         table, source = london.with_london_eyes(table, root), "model-labelled iris centres"
     elif name == "frgc":
-        table, source = (
-            annotations.with_frgc_eyes(table, folders.nearby(root, others)),
-            "FRGC's eye positions",
-        )
+        table = annotations.with_frgc_eyes(table, folders.nearby(root, others))
+        source = "FRGC's eye positions"
     elif name in ("biosec", "mobbio"):
         table = annotations.with_irisseg_circles(table, folders.nearby(root, others))
         source = "IRISSEG-CC circles, by Halmstad University"

@@ -1,6 +1,5 @@
 """The Face Research Lab London Set, by DeBruine and Jones: 102 faces, each neutral and smiling."""
 
-import hashlib
 import sys
 from pathlib import Path
 
@@ -22,16 +21,10 @@ def checksums() -> dict[str, str]:
     return {path: checksum for checksum, path in map(str.split, lines)}
 
 
-def _checksum(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
-
-
 def download() -> Path:
     """The set's folder in the cache. Only images that are absent or damaged are fetched."""
     folder = cache.folder("downloads") / "london"
-    wanted = {
-        path: checksum for path, checksum in checksums().items() if _checksum(folder / path) != checksum
-    }
+    wanted = {path: sha for path, sha in checksums().items() if cache.file_key(folder / path) != sha}
     if wanted:
         import pooch
         from tqdm.auto import tqdm
@@ -43,11 +36,8 @@ def download() -> Path:
             for path in tqdm(wanted, desc="Downloading london", unit="image", leave=False):
                 source.fetch(path, downloader=pooch.HTTPDownloader(timeout=(5, 30)))
         except (OSError, ValueError) as error:
-            cause = (
-                "its checksum is wrong"
-                if "hash" in str(error)
-                else f"are you offline? ({type(error).__name__})"
-            )
+            offline = f"are you offline? ({type(error).__name__})"
+            cause = "its checksum is wrong" if "hash" in str(error) else offline
             raise PerioError(
                 f"Could not download {ADDRESS}{path}: {cause}. Try again to resume, give the folder of "
                 "your own copy of the London Set, or use 'rendered-faces', which needs no network."
@@ -59,6 +49,5 @@ def with_london_eyes(table: pd.DataFrame, root: Path) -> pd.DataFrame:
     """Two rows, with model-labelled iris centres, for each face that is the owners' file byte for byte."""
     eyes = pd.read_csv(Path(__file__).with_name("london-eyes.csv")).drop(columns="subject")
     eyes["path"] = eyes["path"].map(checksums())
-    return with_eyes(
-        table, [_checksum(root / path) for path in table["path"]], list(eyes.itertuples(index=False))
-    )
+    keys = [cache.file_key(root / path) for path in table["path"]]
+    return with_eyes(table, keys, list(eyes.itertuples(index=False)))

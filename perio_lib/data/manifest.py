@@ -54,16 +54,9 @@ def write_manifest(dataset: Dataset, path: str | Path) -> None:
     table = dataset.table[list(dict.fromkeys([*TEXT_COLUMNS, *CIRCLE_COLUMNS, *dataset.table]))]
     table = table.assign(path=table["path"].map(moved), mask=table["mask"].map(moved))
     table[CIRCLE_COLUMNS] = table[CIRCLE_COLUMNS].astype(float).round(2)
-    facts = [
-        dataset.name,
-        dataset.credit,
-        dataset.rendered and "yes",
-        dataset.protocol.replace("all-pairs", ""),
-    ]
-    write_csv(
-        table.assign(**{name: fact for name, fact in zip(SET_COLUMNS, facts, strict=True) if fact}),
-        Path(path),
-    )
+    facts = dataset.name, dataset.credit, "yes" * dataset.rendered, dataset.protocol.replace("all-pairs", "")
+    stated = {name: fact for name, fact in zip(SET_COLUMNS, facts, strict=True) if fact}
+    write_csv(table.assign(**stated), Path(path))
 
 
 def save_circles(path: str | Path, row: int, circles: Mapping[str, Circle | None]) -> None:
@@ -87,9 +80,8 @@ def save_circles(path: str | Path, row: int, circles: Mapping[str, Circle | None
         with scratch.open("w", encoding="utf-8-sig" if text[0] == "\ufeff" else "utf-8", newline="") as file:
             writer = csv.writer(file, delimiter=delimiter, lineterminator="\r\n" if "\r" in text else "\n")
             for number, cells in rows.items():
-                writer.writerow(
-                    cells + [""] * (len(rows[top]) - len(cells)) if cells and number > top else cells
-                )
+                spare = len(rows[top]) - len(cells) if cells and number > top else 0
+                writer.writerow(cells + [""] * spare)
         shutil.copymode(path, scratch)
 
 
@@ -111,44 +103,40 @@ def _rows(path: Path) -> tuple[str, dict[int, list[str]], int, str]:
     except (OSError, UnicodeError) as error:
         raise unreadable(path, error) from None
     except csv.Error as error:
-        raise PerioError(
-            f"{path}, line {reader.line_num}: a quotation mark is out of place ({error})."
-        ) from None
-    raise PerioError(
-        f"{path} needs a header with path, subject and side. It begins {''.join(lines[:1])[:80]!r}."
-    )
+        where = f"{path}, line {reader.line_num}"
+        raise PerioError(f"{where}: a quotation mark is out of place ({error}).") from None
+    start = "".join(lines[:1])[:80]
+    raise PerioError(f"{path} needs a header with path, subject and side. It begins {start!r}.")
+
+
+def _cells(path: Path, rows: dict[int, list[str]], top: int, delimiter: str) -> pd.DataFrame:
+    """The text under the header, indexed by line number. Empty rows, comments and repeated headers go."""
+    names = [_column_name(cell) or f"column {place}" for place, cell in enumerate(rows[top], 1)]
+    body = {n: [unguard(c.strip()) for c in row] for n, row in rows.items() if n > top and row != rows[top]}
+    body = {n: row for n, row in body.items() if any(row) and not (row[0][:1] == "#" and not any(row[1:]))}
+    if not body:
+        raise PerioError(f"{path} has no rows.")
+    if len(set(names)) < len(names):
+        raise PerioError(f"{path} has two columns named {max(names, key=names.count)}.")
+    if long := [n for n, row in body.items() if any(row[len(names) :])]:
+        advice = f"Quote cells that hold '{delimiter}'."
+        raise PerioError(f"{path}, line {long[0]}: more cells than the header has. {advice}")
+    even = [(row + [""] * len(names))[: len(names)] for row in body.values()]
+    absent = {name: "" for name in TEXT_COLUMNS + CIRCLE_COLUMNS if name not in names}
+    return pd.DataFrame(even, list(body), names).assign(**absent)
 
 
 def _checked(path: Path, rows: dict[int, list[str]], top: int, delimiter: str) -> pd.DataFrame:
     """The table in natural order, indexed by line number."""
-    names = [_column_name(cell) or f"column {place}" for place, cell in enumerate(rows[top], 1)]
-    body = {
-        n: [unguard(cell.strip()) for cell in row] for n, row in rows.items() if n > top and row != rows[top]
-    }
-    body = {n: row for n, row in body.items() if any(row) and not (row[0][:1] == "#" and not any(row[1:]))}
-    if not body or len(set(names)) < len(names):
-        raise PerioError(
-            f"{path} has {f'two columns named {max(names, key=names.count)}' if body else 'no rows'}."
-        )
-    if long := [n for n, row in body.items() if any(row[len(names) :])]:
-        raise PerioError(
-            f"{path}, line {long[0]}: more cells than the header has. Quote cells that hold '{delimiter}'."
-        )
-    cells = pd.DataFrame(
-        [(row + [""] * len(names))[: len(names)] for row in body.values()], list(body), names
-    )
-    cells = cells.assign(**{name: "" for name in TEXT_COLUMNS + CIRCLE_COLUMNS if name not in cells})
+    cells = _cells(path, rows, top, delimiter)
 
     def refuse(bad: pd.Series, column: str, why: str) -> None:
-        if bad.any():
-            raise PerioError(
-                f"{path}, line {bad.idxmax()}, column {column}: '{cells[column][bad.idxmax()]}' {why}."
-            )
+        for line in bad.index[bad]:
+            raise PerioError(f"{path}, line {line}, column {column}: '{cells[column][line]}' {why}.")
 
     table = cells.assign(side=cells["side"].map(side_of))
-    table[["path", "mask"]] = table[["path", "mask"]].map(
-        lambda file: re.sub(r"^\./", "", file.replace("\\", "/"))
-    )
+    for name in ("path", "mask"):
+        table[name] = table[name].str.replace("\\", "/").str.removeprefix("./")
     refuse(table["path"] == "", "path", "is empty")
     refuse(table["subject"] == "", "subject", "is empty")
     refuse(table["side"] == "", "side", "is not left, right, L, R, OS, OD or unknown")
@@ -156,9 +144,8 @@ def _checked(path: Path, rows: dict[int, list[str]], top: int, delimiter: str) -
     refuse(table["subject"] != owner, "subject", "claims a file that an earlier line gives to another person")
     for name in CIRCLE_COLUMNS:
         given = cells[name][~cells[name].str.lower().isin(["", "na", "nan", "n/a", "#n/a", "null", "none"])]
-        refuse(
-            given.str.fullmatch(r"[1-9],\d{3}") & (delimiter == ","), name, "could be thousands or decimals"
-        )
+        unclear = given.str.fullmatch(r"[1-9],\d{3}") & (delimiter == ",")
+        refuse(unclear, name, "could be thousands or decimals")
         table[name] = to_numbers(given)
         refuse(~np.isfinite(table[name][given.index]), name, "is not a number")
         refuse((table[name] <= 0) & name.endswith("_r"), name, "is not a radius: it must be above 0")

@@ -16,6 +16,9 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.integer]
 
 CIRCLES = ("pupil", "iris", "upper_lid", "lower_lid")
+SIDES = ("left", "right")
+SURE = 0.5
+"""Below this confidence, circles are a guess that someone should look at."""
 
 
 class Circle(NamedTuple):
@@ -33,7 +36,7 @@ class Eye:
     The open eye lies inside both lid circles; a lid that is None hides nothing.
     `unit` is the length in pixels that grids and crops are laid out by: the iris radius, steadied over a set.
     `mask`, when a user gives one, is True on usable iris pixels.
-    `confidence` runs from 0 to 1. Below 0.5 the circles are a guess that someone should look at.
+    `confidence` in the circles runs from 0 to 1.
     """
 
     image: Image = field(repr=False)

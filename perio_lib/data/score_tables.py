@@ -14,6 +14,7 @@ from perio_lib.data.sheets import to_numbers, unreadable
 from perio_lib.errors import PerioError
 
 FAILED = ["nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "None", "null", "NULL"]
+SCORE_NAMES = ("score", "similarity", "distance")
 NUMBER = re.compile(r"[+\u2212-]?([\d.,]*\d\.?(e[+-]?\d+)?|nan|inf)|#?n/?a|none|null", re.IGNORECASE)
 
 
@@ -22,16 +23,13 @@ def read_table(path: Path, listed: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns of scores. `listed` says that the file may be a bare list, in which 0,95 is one number."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            lines = {
-                n: line.strip(" \n") for n, line in enumerate(islice(file, 200)) if re.search(r"\w", line)
-            }
+            start = list(islice(file, 200))
+        lines = {n: line.strip(" \n") for n, line in enumerate(start) if re.search(r"\w", line)}
         separator = _separator(list(lines.values())[-9:], listed)
         header, rows = _head(path, lines, separator)
         width = len(rows[min(rows)])
         names = [re.sub(r"[\s-]+", "_", name.lower()) for name in header] if len(header) == width else []
-        scores = [
-            next((names.index(n) for n in ("score", "similarity", "distance") if n in names), width - 1)
-        ]
+        scores = [next((names.index(name) for name in SCORE_NAMES if name in names), width - 1)]
         if not listed and "score" not in names and _is_matrix(header, list(rows.values())):
             scores, names = list(range(1, width)), ["", *header[1 - width :]]
         ids = sorted(set(range(width)) - set(scores))
@@ -40,10 +38,8 @@ def read_table(path: Path, listed: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
         raise unreadable(path, error) from None
     except (pd.errors.ParserError, csv.Error) as error:
         raise PerioError(f"{path} is not an even table of scores: {str(error).strip()}") from None
-    texts, numbers = (
-        table[ids].apply(lambda c: c.astype("category").map(str.rstrip).astype("category")),
-        table[scores],
-    )
+    texts = table[ids].apply(lambda column: column.astype("category").map(str.rstrip).astype("category"))
+    numbers = table[scores]
     used = (texts != "").any(axis=1) | numbers.notna().any(axis=1) | (not ids)
     texts, numbers = (part[used].rename(columns=dict(enumerate(names))) for part in (texts, numbers))
     return texts, numbers
@@ -60,25 +56,24 @@ def _separator(lines: list[str], listed: bool) -> str:
 
 def _head(path: Path, lines: dict[int, str], separator: str) -> tuple[list[str], dict[int, list[str]]]:
     """The header, if any, and the first rows of scores by line. Titles and comments are passed over."""
-    rows = {
-        n: next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for n, line in lines.items()
-    }
-    rows = {n: [cell.strip() for cell in row] for n, row in rows.items() if not lines[n].startswith("# ")}
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    rows = {n: [c.strip() for c in next(split([line]))] for n, line in lines.items() if line[:2] != "# "}
     width = Counter(map(len, reversed(rows.values()))).most_common(1)[0][0] if rows else 0
     width -= width > 1 and not any("".join(row[width - 1 :]) for row in rows.values())  # a trailing separator
     rows = {n: row[:width] for n, row in rows.items() if len(row) >= width - 1}
     named = [n for n, row in rows.items() if len(row) == width and "score" in map(str.lower, row)]
-    scored = [
-        n
-        for n, row in rows.items()
-        if any(map(NUMBER.fullmatch, row)) or (row[2:] and all(row[:-1]) and not row[-1])
-    ]
-    full = [n for n, row in rows.items() if len(row) == width and (n > named[0] if named else n in scored)]
+    even = [n for n, row in rows.items() if len(row) == width]
+    full = [n for n in even if (n > named[0] if named else _has_score(rows[n]))]
     if not full:
         raise PerioError(f"{path} holds no scores.")
     if len(full) > 1 and _is_matrix(rows[full[0]], [rows[n] for n in full[1:]]):
         full = full[1:]  # a header of ids that are numbers
     return [[], *(row for n, row in rows.items() if n < full[0])][-1], {n: rows[n] for n in full}
+
+
+def _has_score(row: list[str]) -> bool:
+    """A number, or ids before the empty cell of a failed comparison."""
+    return any(map(NUMBER.fullmatch, row)) or (len(row) > 2 and all(row[:-1]) and not row[-1])
 
 
 def _is_matrix(header: list[str], rows: list[list[str]]) -> bool:
@@ -100,7 +95,7 @@ def _cells(path: Path, separator: str, start: int, ids: list[int], scores: list[
     )
     with suppress(ValueError):
         return read(dtype=dict.fromkeys(ids, "object") | dict.fromkeys(scores, "float64"))
-    table = read(dtype=dict.fromkeys(ids, "object") | dict.fromkeys(scores, "object"))
+    table = read(dtype=dict.fromkeys(ids + scores, "object"))
     for column in scores:  # decimal commas, or a mistake
         text = table[column].dropna().str.strip()
         table[column] = to_numbers(text)

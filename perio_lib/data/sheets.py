@@ -1,6 +1,7 @@
 """CSV files for spreadsheets. A leading apostrophe keeps text from being taken for a formula or a number."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -14,9 +15,7 @@ GUARD = re.compile(r"^'(?='*\s*[=+@\d-])")
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a table whole or not at all, without its index. `unguard` gives each cell's text back."""
-    guarded = (
-        frame.apply(_guard_column).rename(columns=_guard) if len(frame) else frame.rename(columns=_guard)
-    )
+    guarded = (frame.apply(_guard_column) if len(frame) else frame).rename(columns=_guard)
     text = guarded.to_csv(index=False, lineterminator="\r\n")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:  # Excel needs a byte order mark to show accents
@@ -31,10 +30,9 @@ def _guard_column(column: pd.Series) -> pd.Series:
     """Guard formulas, and also 007 beside 7, which a spreadsheet would save as the same number."""
     if pd.api.types.is_numeric_dtype(column):
         return column
-    digits = pd.Series(
-        [cell for cell in column.unique() if isinstance(cell, str) and cell.isdecimal()], dtype=str
-    )
-    clashing = set(digits[digits.str.lstrip("0").duplicated(keep=False) & digits.str.startswith("0")])
+    digits = [cell for cell in column.unique() if isinstance(cell, str) and cell.isdecimal()]
+    spellings = Counter(cell.lstrip("0") for cell in digits)
+    clashing = {cell for cell in digits if cell[0] == "0" and spellings[cell.lstrip("0")] > 1}
     return column.map(lambda cell: f"'{cell}" if cell in clashing else _guard(cell))
 
 

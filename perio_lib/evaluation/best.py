@@ -1,6 +1,7 @@
 """The most accurate fusion: normalised scores and a learned metric, weighed into a log-likelihood ratio."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -8,7 +9,7 @@ from scipy.special import expit
 from perio_lib.data.records import Flags, Floats, Indices
 from perio_lib.errors import PerioError, require_known
 from perio_lib.evaluation.folds import splits, standardised
-from perio_lib.evaluation.learned import cosines, steadied, summaries_of
+from perio_lib.evaluation.learned import cosines, steadied
 from perio_lib.evaluation.protocols import Pairs, describe
 from perio_lib.evaluation.realign import realigned
 from perio_lib.evaluation.scoring import Trial
@@ -42,32 +43,26 @@ def fusion_best(trial: Trial, deep: bool | Deep = False, without: Collection[str
     summarisers += [deep if isinstance(deep, Deep) else Deep()] if deep else []
     next(splits(trial.pairs))  # Too few people are refused before any scoring.
     aligned = trial if "realign" in without else realigned(trial)
-    runs: dict[str, tuple[Trial, Matcher]] = {
-        "keypoints": (aligned, Keypoints()),
-        "iris": (trial, IrisPlus()),
-    }
-    scores = [on.scores(matcher) for name, (on, matcher) in runs.items() if name not in without]
-    summaries = [summaries_of(aligned, matcher) for matcher in summarisers]
+    scores = [aligned.scores(Keypoints())] if "keypoints" not in without else []
+    scores += [trial.scores(IrisPlus())] if "iris" not in without else []
+    summaries = [aligned.stacked(matcher, "summary", np.float16) for matcher in summarisers]
     if not scores and not summaries:
         raise PerioError("That leaves no matcher to fuse.")
     rows = describe(trial.data.table, trial.protocol)
     with one_thread_each():
-        return fuse(trial.pairs, scores, summaries, rows.eye, rows.side, without)
+        return fuse(
+            trial.pairs, scores, [partial(steadied, s, rows.eye, rows.side) for s in summaries], without
+        )
 
 
 def fuse(
-    pairs: Pairs,
-    scores: Sequence[Floats],
-    summaries: Sequence[Floats],
-    eye: Indices,
-    side: Indices,
-    without: Collection[str] = (),
+    pairs: Pairs, scores: list[Floats], metrics: Sequence[Callable] = (), without: Collection[str] = ()
 ) -> Floats:
-    """Fuse scores (one for each pair) and summaries (a row for each image). `eye` and `side` number those."""
+    """Fuse scores (one for each pair) and metrics, which learn a vector for each image from the seen ones."""
     assert pairs.person is not None
     fused, cohort = np.empty(len(pairs), np.float32), strangers(pairs)
     # In sparse protocols some images meet no stranger. Normalising only the others would betray the mates.
-    by_image = "cohort" not in without and len(np.unique(cohort[1])) == len(eye)
+    by_image = "cohort" not in without and len(np.unique(cohort[1])) == len(pairs.person)
     for seen, train, test in splits(pairs):
         # A metric flatters the people that it learned from. To weigh it, each half of them scores the other.
         half = (np.unique(np.where(seen, pairs.person, -1), return_inverse=True)[1] % 2).astype(bool)
@@ -80,14 +75,9 @@ def fuse(
             mean, deviation = usual(row, cohort, seen, by_image)
             expected = mean[p] + mean[r] - mean[seen].mean()  # Each of the two images brings its own bias.
             evidence.append((row[both] - expected) / np.sqrt(deviation[p] * deviation[r]))
-        for summary in summaries:
+        for learn in metrics:
             fits = zip((seen & half, seen & ~half, seen), (*halves, test), strict=True)
-            row = np.concatenate(
-                [
-                    cosines(steadied(summary, eye, side, s), pairs.probe[w], pairs.reference[w])
-                    for s, w in fits
-                ]
-            )
+            row = np.concatenate([cosines(learn(s), pairs.probe[w], pairs.reference[w]) for s, w in fits])
             evidence.append(standardised(row, row[: len(train)][~pairs.mated[train]]))
         fused[test] = weighed(np.array(evidence), pairs.mated[train], "weights" not in without)
     return fused

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -62,11 +61,10 @@ def shares(*weights: float) -> tuple[float, ...]:
     return tuple(weight / sum(weights) for weight in weights)
 
 
-@cache
-def weight_grid(matchers: int, steps: int = 20) -> list[tuple[float, ...]]:
-    """All weights in multiples of 1/steps that sum to 1, the most even first."""
-    counts = [c for c in product(range(steps + 1), repeat=matchers) if sum(c) == steps]
-    return [tuple(n / steps for n in c) for c in sorted(counts, key=lambda c: sum(n * n for n in c))]
+def weight_grid() -> list[tuple[float, ...]]:
+    """All three weights in steps of 0.05 that sum to 1, the most even first."""
+    counts = [c for c in product(range(21), repeat=3) if sum(c) == 20]
+    return [tuple(n / 20 for n in c) for c in sorted(counts, key=lambda c: sum(n * n for n in c))]
 
 
 def weight_errors(scores: Floats, mated: Flags) -> np.ndarray:
@@ -75,10 +73,10 @@ def weight_errors(scores: Floats, mated: Flags) -> np.ndarray:
     With too few pairs for that FMR, the second objective allows no false match at all.
     """
     same, other = scores[:, mated], scores[:, ~mated]
-    curves = (curve(weighted_sum(same, w), weighted_sum(other, w)) for w in weight_grid(len(scores)))
+    curves = (curve(weighted_sum(same, w), weighted_sum(other, w)) for w in weight_grid())
     return np.array([(c.eer, c.fnmr[c.fmr <= FRR_AT].min()) for c in curves])
 
 
-def best_weights(errors: np.ndarray, matchers: int = 3) -> list[tuple[float, ...]]:
+def best_weights(errors: np.ndarray) -> list[tuple[float, ...]]:
     """The weights that do best on each objective of `weight_errors`. Ties go to the most even."""
-    return [weight_grid(matchers)[place] for place in errors.argmin(axis=0)]
+    return [weight_grid()[place] for place in errors.argmin(axis=0)]

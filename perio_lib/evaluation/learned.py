@@ -8,23 +8,10 @@ import numpy as np
 from numba import njit
 
 from perio_lib.data.records import Flags, Floats, Indices
-from perio_lib.evaluation.scoring import Trial, matcher_key
-from perio_lib.matchers.base import Matcher
 from perio_lib.matchers.texture import unit_length
-from perio_lib.workers import spread
 
 MOST_IMAGES = 600
 """The ways of differing are learned from about this many images, and at most 30 of one eye."""
-
-
-def summaries_of(trial: Trial, matcher: Matcher) -> np.ndarray:
-    """(images, values), with zeros for an image that cannot be read."""
-    key, chunks = matcher_key(matcher), [k for k, rows in enumerate(trial.chunks) if len(rows)]
-    found = spread(lambda k: trial.templates(matcher, k, key)["summary"], chunks, "Summarising")
-    summaries = np.zeros((len(trial.eyes), found[0].shape[1] if found else 1), np.float16)
-    for k, part in zip(chunks, found, strict=True):
-        summaries[trial.chunks[k]] = part
-    return summaries
 
 
 def steadied(summaries: Floats, eye: Indices, side: Indices, seen: Flags) -> Floats:
@@ -39,9 +26,7 @@ def steadied(summaries: Floats, eye: Indices, side: Indices, seen: Flags) -> Flo
     groups = [np.flatnonzero(seen & (eye == e))[:30] for e in np.flatnonzero(np.bincount(eye[seen]) > 1)]
     if groups := groups[: np.searchsorted(np.cumsum([len(rows) for rows in groups]), MOST_IMAGES) + 1]:
         changes = np.vstack([vectors[rows] - vectors[rows].mean(axis=0) for rows in groups])
-        sizes, mixes = np.linalg.eigh(
-            changes @ changes.T
-        )  # Far fewer images than values: use the small side.
+        sizes, mixes = np.linalg.eigh(changes @ changes.T)  # Images are far fewer than values.
         sizes = sizes.clip(1e-4 * sizes.mean() + 1e-12)
         ways, kept = (mixes / np.sqrt(sizes)).T @ changes, (1 + 2 * sizes / sizes.mean()) ** -0.5
         vectors -= (vectors @ ways.T * (1 - kept)) @ ways

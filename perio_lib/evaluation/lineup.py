@@ -1,4 +1,4 @@
-"""Other systems' scores, lined up pair by pair so that they can be compared and fused."""
+"""Other systems' scores, lined up pair by pair and fused."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from perio_lib.errors import PerioError
+from perio_lib.evaluation.best import fuse
+from perio_lib.evaluation.fusion import min_max, weighted_sum
 from perio_lib.evaluation.protocols import Pairs
 
 ROLES = ("probe", "reference")
@@ -50,9 +53,8 @@ def scored(frame: pd.DataFrame) -> Scored:
     is_gallery = references["eye"].is_unique and "probe" in frame
     enrolled = (templates.index >= len(probes)) & is_gallery
     order = np.lexsort((reference, probe))
-    pairs = Pairs(
-        probe, reference + np.int32(len(probes)), mated, pd.factorize(people, sort=True)[0], enrolled
-    )
+    person = pd.factorize(people, sort=True)[0]
+    pairs = Pairs(probe, reference + np.int32(len(probes)), mated, person, enrolled)
     return Scored(scores[order], pairs[order], templates)
 
 
@@ -64,6 +66,21 @@ def lined_up(frames: dict[str, pd.DataFrame]) -> dict[str, Scored]:
         twins = (old for old in systems.values() if "probe" in frame and _same_pairs(old, new))
         systems[name] = Scored(new.scores, next(twins, new).pairs, new.templates)
     return systems
+
+
+def fused(systems: dict[str, Scored]) -> tuple[dict[str, Scored], list[str]]:
+    """The fusions of systems that share their pairs, and notes on them."""
+    (first, *others), scores = systems.values(), [system.scores for system in systems.values()]
+    if not others or any(other.pairs is not first.pairs for other in others):
+        return {}, ["Nothing was fused: that needs files whose ids show the same pairs."] if others else []
+    made = {"fusion-sum": weighted_sum([min_max(row) for row in scores], [1 / len(scores)] * len(scores))}
+    notes = ["fusion-sum is the mean after min-max over these scores."]
+    try:
+        made["fusion-best"] = fuse(first.pairs, scores)
+        notes.append("fusion-best is a log-likelihood ratio, with each pair's fit made on other people.")
+    except PerioError as error:
+        notes.append(f"There is no fusion-best. {error}")
+    return {name: Scored(row, first.pairs, first.templates) for name, row in made.items()}, notes
 
 
 def _same_pairs(a: Scored, b: Scored) -> bool:

@@ -1,7 +1,7 @@
 """A set of images with every eye found: the input to all matchers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,16 +13,16 @@ import pandas as pd
 from perio_lib import cache
 from perio_lib.data.dataset import CIRCLE_COLUMNS, Dataset
 from perio_lib.data.images import read_image, read_mask
-from perio_lib.data.records import CIRCLES, Circle, Eye, Flags
+from perio_lib.data.records import CIRCLES, SIDES, Circle, Eye, Flags
 from perio_lib.errors import PerioError, require_known
 from perio_lib.eye.align import cut_from_face
 from perio_lib.eye.chan_vese import chan_vese_eye
-from perio_lib.eye.faces import find_face_eyes
+from perio_lib.eye.edges import pyramid
+from perio_lib.eye.faces import eyes_of_face
 from perio_lib.eye.segment import find_eye
 from perio_lib.workers import spread
 
 SEGMENTERS = ("default", "chan-vese")
-SIDES = ("left", "right")
 FOUND: dict = {"error": "", "content": "", "confidence": 0.0, "pixels": 0}
 
 
@@ -58,10 +58,10 @@ class Located:
         mask = read_mask(self.data.root / row["mask"]) if row["mask"] else None
         return Eye(image, **circles_of(row), unit=row["unit"], mask=mask, confidence=row["confidence"])
 
-    def key(self, index: int) -> str:
-        """Changes whenever `eye(index)` would."""
+    def key(self, indices: Iterable[int]) -> str:
+        """Changes whenever one of these eyes would."""
         names = ("content", "mask_content", "unit", "confidence", *CIRCLE_COLUMNS)
-        return cache.key([self.rows[index][name] for name in names])
+        return cache.key([self.rows[index][name] for index in indices for name in names])
 
     def duplicates(self) -> list[list[str]]:
         """Groups of files that hold the same picture."""
@@ -70,11 +70,11 @@ class Located:
 
     def problems(self) -> list[str]:
         """A line for each unusable image and each group of duplicates."""
-        errors = dict.fromkeys(row["error"] for row in self.rows if row["error"])
-        return [f"Counted as a failure: {error}" for error in errors] + [
-            f"The same picture, so not compared with each other: {', '.join(paths)}"
-            for paths in self.duplicates()
+        lines = [f"Counted as a failure: {row['error']}" for row in self.rows if row["error"]]
+        lines += [
+            f"The same picture, so not compared with each other: {', '.join(p)}" for p in self.duplicates()
         ]
+        return list(dict.fromkeys(lines))
 
 
 def circles_of(row: dict) -> dict:
@@ -95,7 +95,7 @@ def locate(data: Dataset, segmenter: str = "default") -> Located:
     "chan-vese" is the fusion paper's detector and segmenter. It finds every circle afresh.
     """
     require_known("segmenter", segmenter, SEGMENTERS)
-    rows = Located(data).rows
+    rows = data.table.to_dict("records")
     if _are_faces([data.root / row["path"] for row in rows if _is_bare(row)]):
         rows = [row | {"side": side} for row in rows for side in (SIDES if _is_bare(row) else [row["side"]])]
     table = pd.DataFrame(spread(lambda row: _locate_row(data.root, row, segmenter), rows, "Finding eyes"))
@@ -122,14 +122,6 @@ def steady(radii: np.ndarray) -> np.ndarray:
     return np.exp(np.log(known[middle]).round(2))
 
 
-def _file_key(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""  # Reading the image fails next, and names the cause.
-
-
 def _is_bare(row: dict) -> bool:
     return row["side"] == "unknown" and not circles_of(row)
 
@@ -138,9 +130,9 @@ def _are_faces(paths: list[Path]) -> bool:
     """Whether most of a sample are faces. One answer for the set keeps a broken or odd image in its pairs."""
 
     def vote(path: Path) -> int:
-        name = cache.key(_file_key(path), cache.code_key(__name__))
+        name = cache.key(cache.file_key(path), cache.code_key(__name__))
         with suppress(PerioError):
-            return cache.fetch("circles", name, lambda: 1 if find_face_eyes(read_image(path)) else -1)
+            return cache.fetch("circles", name, lambda: 1 if eyes_of_face(pyramid(read_image(path))) else -1)
         return 0
 
     return sum(spread(vote, paths[:: 1 + len(paths) // 24], "Looking for faces")) > 0
@@ -148,10 +140,8 @@ def _are_faces(paths: list[Path]) -> bool:
 
 def _locate_row(root: Path, row: dict, segmenter: str) -> dict:
     path, side, given = root / row["path"], row["side"], circles_of(row)
-    mask = _file_key(root / row["mask"]) if row["mask"] else ""
-    name = cache.key(
-        _file_key(path), row["mask"] and [mask], side, given, segmenter, cache.code_key(__name__)
-    )
+    mask = cache.file_key(root / row["mask"]) if row["mask"] else ""
+    inputs = cache.file_key(path), row["mask"] and [mask], side, given, segmenter
 
     def make() -> dict:
         image = read_image(path)
@@ -164,7 +154,7 @@ def _locate_row(root: Path, row: dict, segmenter: str) -> dict:
         return _describe(find_eye(image, side, **given), side, segmenter)
 
     try:
-        found = cache.fetch("circles", name, make)
+        found = cache.fetch("circles", cache.key(inputs, cache.code_key(__name__)), make)
     except PerioError as error:
         found = {"error": str(error)}
     return row | FOUND | {"mask_content": mask} | found

@@ -118,6 +118,6 @@ def ranks(scores: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(searched), np.where(np.isnan(own), np.inf, rank)[searched]
 
 
-def cmc(rank: np.ndarray, longest: int = 20) -> np.ndarray:
-    """The cumulative match characteristic: the share of probes found within rank 1, 2, ... `longest`."""
-    return (rank <= np.arange(1, longest + 1)[:, None]).mean(axis=1)
+def cmc(rank: np.ndarray) -> np.ndarray:
+    """The cumulative match characteristic: the share of probes found within ranks 1 to 20."""
+    return (rank <= np.arange(1, 21)[:, None]).mean(axis=1)

@@ -5,7 +5,7 @@ the set, `side`, `eye`, `nth` image of that eye, `session` of that eye, and its 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -75,9 +75,7 @@ class Pairs:
         return len(self.mated)
 
     def __getitem__(self, which: np.ndarray | slice) -> "Pairs":
-        return replace(
-            self, probe=self.probe[which], reference=self.reference[which], mated=self.mated[which]
-        )
+        return Pairs(self.probe[which], self.reference[which], self.mated[which], self.person, self.enrolled)
 
 
 @dataclass(frozen=True, eq=False)

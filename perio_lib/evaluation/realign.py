@@ -11,7 +11,6 @@ import numpy as np
 
 from perio_lib import cache
 from perio_lib.data.records import Circle, Eye, Floats, Image
-from perio_lib.evaluation.learned import summaries_of
 from perio_lib.evaluation.located import Located
 from perio_lib.evaluation.scoring import Trial
 from perio_lib.matchers.texture import Texture, unit_length
@@ -58,20 +57,17 @@ def realigned(trial: Trial) -> Trial:
     """
     table = trial.data.table.copy()
     found = (table["confidence"] < 1).to_numpy() & trial.eyes.readable
-    name = cache.key(trial.chunk_keys, found.tolist(), cache.code_key(__name__))
-    for row, (x, y, unit) in cache.fetch("results", name, lambda: _moves(trial, found)).items():
-        table.loc[row, ["iris_x", "iris_y", "unit"]] = (
-            table["iris_x"][row] + x,
-            table["iris_y"][row] + y,
-            unit,
-        )
+    moves = cache.result(__name__, (trial.chunk_keys, found.tolist()), lambda: _moves(trial, found))
+    for row, (right, down, unit) in moves.items():
+        table.loc[row, ["iris_x", "iris_y"]] += np.array([right, down])
+        table.loc[row, "unit"] = unit
     moved = replace(trial, eyes=Located(replace(trial.data, table=table)))
     vars(moved)["plan"] = trial.plan  # Millions of pairs need not be listed twice.
     return moved
 
 
 def _moves(trial: Trial, found: np.ndarray) -> dict[int, tuple[float, float, float]]:
-    summaries = summaries_of(trial, Texture())
+    summaries = trial.stacked(Texture(), "summary", np.float16)
     mean = unit_length(summaries.mean(axis=0, dtype=np.float32))
     usualness = np.array([unit_length(row.astype(np.float32)) @ mean for row in summaries])
     odd = np.flatnonzero(found & (usualness < np.quantile(usualness, 0.25))).tolist()

@@ -30,10 +30,8 @@ def read_scores(paths: Sequence[Path], polarity: str | None = None) -> dict[str,
         parts = [_read(file, mated) for file, mated in files]
         frame = pd.concat([part for part, _ in parts], ignore_index=True)
         used, source = polarity or parts[0][1], " and ".join(str(file) for file, _ in files)
-        if (mated := frame["mated"].sum()) in (0, len(frame)):
-            raise PerioError(
-                f"{source}: {mated:,} of {len(frame):,} scores are mated. Both kinds are needed."
-            )
+        if (mated := frame["mated"].sum()) in (0, count := len(frame)):
+            raise PerioError(f"{source}: {mated:,} of {count:,} scores are mated. Both kinds are needed.")
         frame["score"] = frame["score"].where(np.isfinite(frame["score"])) * (-1 if used == "distance" else 1)
         if not polarity and _is_reversed(frame):
             other = "similarity" if used == "distance" else "distance"
@@ -55,13 +53,13 @@ def write_scores(path: Path, parts: Iterable[pd.DataFrame]) -> None:
             cells = np.empty((len(rows), 5), object)
             for place, name in enumerate(IDS):
                 codes, ids = pd.factorize(rows[name], use_na_sentinel=False)
-                quoted = [
-                    '"' + i.replace('"', '""') + '"' if re.search(r'^ |[,";\t\r\n]', i) else i
-                    for i in map(str, ids)
-                ]
-                cells[:, place] = np.array(quoted, object)[codes]
+                cells[:, place] = np.array([_quoted(str(name)) for name in ids], object)[codes]
             cells[:, 4] = rows["score"].to_numpy(float)
             file.write(("%s,%s,%s,%s,%.9g\n" * len(rows)) % tuple(cells.ravel().tolist()))
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'^ |[,";\t\r\n]', cell) else cell
 
 
 def _systems(paths: list[Path]) -> dict[str, Files]:
@@ -73,12 +71,10 @@ def _systems(paths: list[Path]) -> dict[str, Files]:
         groups.setdefault((path.absolute().parent, rest), []).append((path, bool(word[1]) if word else None))
     named: list[tuple[str, Files]] = []
     for (folder, rest), files in groups.items():
-        paired = len(files) == 2 and files[0][1] != files[1][1]
-        named += (
-            [(rest.strip("_- .") or folder.name, files)]
-            if paired
-            else [(f.stem, [(f, None)]) for f, _ in files]
-        )
+        if len(files) == 2 and files[0][1] != files[1][1]:
+            named.append((rest.strip("_- .") or folder.name, files))
+        else:
+            named += [(file.stem, [(file, None)]) for file, _ in files]
     systems: dict[str, Files] = {}
     for number, (name, files) in enumerate(named, 1):
         if sum(name == other for other, _ in named) > 1:
@@ -131,9 +127,8 @@ def _read(path: Path, mated: bool | None) -> tuple[pd.DataFrame, str]:
 
 
 def _same(first: pd.Series, second: pd.Series) -> np.ndarray:
-    return np.asarray(
-        second.cat.categories.get_indexer(first.cat.categories)[first.cat.codes] == second.cat.codes
-    )
+    as_second = second.cat.categories.get_indexer(first.cat.categories)
+    return np.asarray(as_second[first.cat.codes] == second.cat.codes)
 
 
 def _by_file_names(frame: pd.DataFrame) -> pd.DataFrame:
@@ -147,10 +142,8 @@ def _matrix(probes: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:
     """Rows are probes and columns references. Ids name eyes, unless they are file names."""
     row, column = np.indices(scores.shape, np.int32).reshape(2, -1)
     frame = pd.DataFrame({"score": scores.to_numpy().ravel()})
-    for role, ids, place in (
-        ("probe", pd.Series(list(probes)), row),
-        ("reference", pd.Series(scores.columns), column),
-    ):
+    sides = {"probe": (pd.Series(list(probes)), row), "reference": (pd.Series(scores.columns), column)}
+    for role, (ids, place) in sides.items():
         templates = ids + ids.groupby(ids).cumcount().map(lambda repeat: f"#{repeat + 1}" if repeat else "")
         frame[role], frame[f"{role}_subject"] = pd.Categorical(templates)[place], pd.Categorical(ids)[place]
     if list(probes) == list(scores):  # an empty triangle was not compared, nor is a template a test of itself

@@ -1,19 +1,9 @@
 """Running any matcher over a protocol: in tiles, on all cores, and cached."""
 
 import hashlib
-import io
-import pickle
-import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from types import CodeType
-from typing import Any
-from uuid import uuid4
 
-import cloudpickle
-import cv2
-import joblib
 import numpy as np
 
 from perio_lib import cache
@@ -21,54 +11,11 @@ from perio_lib.data.dataset import Dataset
 from perio_lib.data.loading import require_comparable
 from perio_lib.data.records import Floats, Indices
 from perio_lib.errors import PerioError
+from perio_lib.evaluation.keys import encoder_key, matcher_key
 from perio_lib.evaluation.located import Located, locate
 from perio_lib.evaluation.protocols import Pairs, Plan, plan, require_within_limit
 from perio_lib.matchers.base import Matcher, Templates
 from perio_lib.workers import remotely, spread
-
-
-class _Fingerprint(cloudpickle.Pickler):
-    """Pickles a notebook's classes and functions without the ids and file names that differ on each run."""
-
-    def reducer_override(self, thing: object) -> Any:
-        if isinstance(thing, CodeType):
-            return tuple, ((thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames),)
-        parts = super().reducer_override(thing)
-        if not isinstance(thing, type) or parts is NotImplemented or len(parts) <= 2:
-            return parts
-        members = {name: value for name, value in parts[2][0].items() if name != "__firstlineno__"}
-        return tuple, (parts[1][:3],), members
-
-
-def _users_sources() -> list[bytes]:
-    """The user's own modules as first seen after each import, since an edit does nothing until a reload."""
-    specs = [vars(module).get("__spec__") for module in list(sys.modules.values()) if module is not None]
-    own = {spec.origin: spec for spec in specs if spec and (spec.origin or "").endswith(".py")}
-    installed = (str(Path(pickle.__file__).parent), str(cache.PACKAGE))
-    return [
-        vars(spec).setdefault("perio_source", Path(file).read_bytes())
-        for file, spec in sorted(own.items())
-        if not file.startswith(installed) and "-packages" not in file and Path(file).is_file()
-    ]
-
-
-def matcher_key(matcher: Matcher) -> str:
-    """Changes with a matcher's parameters and its code."""
-    module = type(matcher).__module__
-    shared = cache.code_key("perio_lib.data.images"), cache.code_key("perio_lib.eye.align"), cv2.__version__
-    if module.startswith("perio_lib."):
-        return cache.key(joblib.hash(matcher), cache.code_key(module), shared)
-    try:  # A user's matcher may call any of the user's own modules, or any part of this library.
-        _Fingerprint(pickled := io.BytesIO()).dump((matcher, _users_sources()))
-    except (TypeError, pickle.PicklingError):
-        return uuid4().hex  # Nothing shows whether it has changed, so it always runs afresh.
-    return cache.key(hashlib.sha256(pickled.getbuffer()).digest(), cache.code_key("perio_lib.api"), shared)
-
-
-def encoder_key(matcher: Matcher) -> str:
-    """The key of its templates: blind to the parameters that a matcher lists as `COMPARE_ONLY`."""
-    unused = {name: getattr(type(matcher), name) for name in getattr(matcher, "COMPARE_ONLY", ())}
-    return matcher_key(replace(matcher, **unused) if unused else matcher)  # type: ignore[type-var]
 
 
 def take(templates: Templates, rows: Indices | slice) -> Templates:
@@ -125,7 +72,7 @@ class Trial:
 
     @cached_property
     def chunk_keys(self) -> list[str]:
-        return [cache.key([self.eyes.key(row) for row in chunk]) for chunk in self.chunks]
+        return [self.eyes.key(chunk) for chunk in self.chunks]
 
     def templates(self, matcher: Matcher, chunk: int, key: str) -> Templates:
         """One chunk's templates. `key` is the matcher's `encoder_key`."""
@@ -140,10 +87,25 @@ class Trial:
 
         return cache.fetch("templates", cache.key(key, self.chunk_keys[chunk]), encode)
 
-    def encoded(self, matcher: Matcher) -> list[tuple[Indices, Templates]]:
-        """All templates at once, chunk by chunk, with the numbers of their images."""
+    def encoded(self, matcher: Matcher, only: str = "") -> list[tuple[Indices, Templates]]:
+        """All templates, or `only` one of their arrays, chunk by chunk with the numbers of their images."""
         key, filled = encoder_key(matcher), [k for k, rows in enumerate(self.chunks) if len(rows)]
-        return spread(lambda k: (self.chunks[k], self.templates(matcher, k, key)), filled, "Encoding")
+
+        def part(chunk: int) -> tuple[Indices, Templates]:
+            made = self.templates(matcher, chunk, key)
+            return self.chunks[chunk], {only: made[only]} if only else made
+
+        return spread(part, filled, "Encoding")
+
+    def stacked(self, matcher: Matcher, name: str, kind: type = np.float32) -> np.ndarray:
+        """One of the templates' arrays for the whole set, with zeros for an image that cannot be read."""
+        parts = self.encoded(matcher, name)
+        values: np.ndarray = np.zeros(
+            (len(self.eyes), *(parts[0][1][name].shape[1:] if parts else [1])), kind
+        )
+        for rows, templates in parts:
+            values[rows] = templates[name]
+        return values
 
     def scores(self, matcher: Matcher) -> Floats:
         """Score every pair. Each finished tile is stored, so a stopped run resumes."""
@@ -164,11 +126,11 @@ class Trial:
         def fill(name: str, i: int, j: int, part: slice) -> None:
             scores[part] = cache.fetch("scores", name, lambda: self._tile(matcher, coder, i, j, local(part)))
 
-        missing = []
+        missing, stored = [], cache.folder("scores")
         for i, j, part in self.plan.tiles:
             which = hashlib.sha256(local(part).tobytes()).digest()
             name = cache.key(key, self.chunk_keys[i], self.chunk_keys[j], which)
-            if cache.holds("scores", name):
+            if (stored / name).exists():
                 fill(name, i, j, part)
             else:
                 missing.append((name, i, j, part))

@@ -3,6 +3,7 @@
 `distances` is always (point, pair). A set of points is judged by the EER of its mean distance.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -70,26 +71,21 @@ def _try_each(distances: Floats, mated: int, chosen: Flags, adding: bool, larges
     return eers
 
 
-class Criterion:
-    """The EER of sets of points, on fixed pairs."""
-
-    def __init__(self, distances: Floats, mated: Flags) -> None:
-        self.distances = np.ascontiguousarray(distances[:, np.argsort(~mated, kind="stable")], np.float32)
-        self.mated = int(mated.sum())
-        self.largest = 1.001 * float(np.nanmax(distances, initial=0))
-
-    def after_each(self, chosen: Flags, adding: bool) -> np.ndarray:
-        return _try_each(self.distances, self.mated, chosen, adding, self.largest * (chosen.sum() + 1))
+def _criterion(distances: Floats, mated: Flags) -> Callable[[Flags, bool], np.ndarray]:
+    """`_try_each` on these pairs, as a function of the chosen points and of whether to add one."""
+    ordered = np.ascontiguousarray(distances[:, np.argsort(~mated, kind="stable")], np.float32)
+    count, largest = int(mated.sum()), 1.001 * float(np.nanmax(distances, initial=0))
+    return lambda chosen, adding: _try_each(ordered, count, chosen, adding, largest * (chosen.sum() + 1))
 
 
 def point_eers(distances: Floats, mated: Flags) -> np.ndarray:
     """The EER of each point alone."""
-    return Criterion(distances, mated).after_each(np.zeros(len(distances), bool), adding=True)
+    return _criterion(distances, mated)(np.zeros(len(distances), bool), True)
 
 
 def sffs(distances: Floats, mated: Flags, most: int | None = None) -> list[Step]:
     """Every move up to a set of `most` points. A tie adds the first point, and removes the last."""
-    criterion, chosen = Criterion(distances, mated), np.zeros(len(distances), bool)
+    after_each, chosen = _criterion(distances, mated), np.zeros(len(distances), bool)
     steps: list[Step] = []
     record: dict[int, float] = {}
 
@@ -100,11 +96,11 @@ def sffs(distances: Floats, mated: Flags, most: int | None = None) -> list[Step]
         record[len(points)] = min(eer, record.get(len(points), np.inf))
 
     while chosen.sum() < min(most or len(chosen), len(chosen)):
-        eers = criterion.after_each(chosen, adding=True)
+        eers = after_each(chosen, True)
         newest = int(eers.argmin())
         move(newest, eers[newest])
         while chosen.sum() > 2:
-            eers = criterion.after_each(chosen, adding=False)
+            eers = after_each(chosen, False)
             eers[newest] = np.inf
             worst = len(eers) - 1 - int(eers[::-1].argmin())
             if eers[worst] >= record[int(chosen.sum()) - 1]:

@@ -14,9 +14,10 @@ from perio_lib.data.records import Floats, Indices
 from perio_lib.evaluation.folds import thinned
 from perio_lib.evaluation.fusion import min_max, weighted_sum
 from perio_lib.evaluation.intervals import difference
+from perio_lib.evaluation.keys import matcher_key
 from perio_lib.evaluation.metrics import curve_of
 from perio_lib.evaluation.protocols import Pairs
-from perio_lib.evaluation.scoring import Trial, matcher_key, take
+from perio_lib.evaluation.scoring import Trial, take
 from perio_lib.experiments import published
 from perio_lib.experiments.ocular import OcularStudy
 from perio_lib.experiments.regions import ALL, BEST, GridStudy, Selection
@@ -60,11 +61,8 @@ def regions_claims(study: GridStudy, visible: bool) -> Iterator[Claim]:
         yield "4. Iris fusion helps in visible light", "better part - fusion, held out", gap(alone, fused)
     else:
         yield "3. The eye is best in near-infrared", "mean skin point - mean eye point", gap(skin, eye)
-        yield (
-            "4. Iris fusion is no help in near-infrared",
-            "fusion - better part, held out",
-            gap(fused, alone),
-        )
+        harm = gap(fused, alone)
+        yield "4. Iris fusion is no help in near-infrared", "fusion - better part, held out", harm
     picked = sum(centre in found.best.points for found in study.selections)
     measure = f"with - without it, held out (in {picked} of {len(study.selections)} best sets)"
     yield "3. The centre belongs in no best set", measure, gap(held["with"], held["without"])
@@ -74,9 +72,8 @@ def _one_by_one(trial: Trial, matcher: Matcher, pairs: Pairs) -> Floats:
     """Scores for a few scattered pairs, where whole tiles would be wasted."""
 
     def make() -> Floats:
-        own = {
-            row: take(t, slice(k, k + 1)) for rows, t in trial.encoded(matcher) for k, row in enumerate(rows)
-        }
+        parts = trial.encoded(matcher)
+        own = {row: take(part, slice(k, k + 1)) for rows, part in parts for k, row in enumerate(rows)}
 
         def score(k: int) -> float:
             probe, reference = own.get(pairs.probe[k]), own.get(pairs.reference[k])
@@ -84,7 +81,7 @@ def _one_by_one(trial: Trial, matcher: Matcher, pairs: Pairs) -> Floats:
 
         return np.array(spread(score, range(len(pairs)), "Plain SIFT"), np.float32)
 
-    return cache.fetch("results", cache.key(trial.chunk_keys, matcher_key(matcher), joblib.hash(pairs)), make)
+    return cache.result(__name__, (trial.chunk_keys, matcher_key(matcher), joblib.hash(pairs)), make)
 
 
 def fusion_claims(study: OcularStudy) -> Iterator[Claim]:
@@ -129,7 +126,6 @@ def claims_table(nir: GridStudy, visible: GridStudy, nonideal: OcularStudy) -> p
     columns = ["Claim", "Set", "Difference in EER", "Effect, points", "From", "To", "Verdict"]
     table = pd.DataFrame(sorted(rows, key=lambda row: row[0][0]), columns=columns).drop_duplicates()
     if nir.trial.chunk_keys == visible.trial.chunk_keys:
-        table.loc[table["Claim"].str.contains("infrared|visible"), "Verdict"] = (
-            "cannot tell (one set, two lights)"
-        )
+        about_light = table["Claim"].str.contains("infrared|visible")
+        table.loc[about_light, "Verdict"] = "cannot tell (one set, two lights)"
     return table

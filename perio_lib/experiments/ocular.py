@@ -17,7 +17,7 @@ from perio_lib.evaluation.located import locate
 from perio_lib.evaluation.metrics import Curve, curve_of
 from perio_lib.evaluation.scoring import Trial
 from perio_lib.experiments import published
-from perio_lib.experiments.examples import worst_images
+from perio_lib.experiments.faults import worst_images
 from perio_lib.matchers.goh import Goh
 from perio_lib.matchers.iris import Iris
 from perio_lib.matchers.msift import MSift
@@ -76,18 +76,14 @@ class OcularStudy:
         return "right" if "right" in self.sides else next(iter(self.sides))
 
     def curves(self, systems: Iterable[tuple[str, Floats]]) -> Curves:
-        mated = self.trial.pairs.mated
-        return {
-            name: {side: curve_of(s[own], mated[own]) for side, own in self.sides.items()}
-            for name, s in systems
-        }
+        mated, sides = self.trial.pairs.mated, self.sides.items()
+        return {name: {side: curve_of(s[own], mated[own]) for side, own in sides} for name, s in systems}
 
     def fused(self, weights: Sequence[float]) -> Floats:
         return weighted_sum(self.normalised, weights)
 
     def _errors(self, scores: Floats, mated: Flags) -> np.ndarray:
-        name = cache.key(joblib.hash([scores, mated]), cache.code_key(__name__))
-        return cache.fetch("results", name, lambda: weight_errors(scores, mated))
+        return cache.result(__name__, joblib.hash([scores, mated]), lambda: weight_errors(scores, mated))
 
     @cached_property
     def weight_errors(self) -> np.ndarray:
@@ -109,10 +105,8 @@ class OcularStudy:
         def fit_and_score(train: Indices, test: Indices) -> np.ndarray:
             raw = self.normalised[:, train]
             seen, unseen = min_max(raw), min_max(self.normalised[:, test], raw)
-            sums = [
-                (weighted_sum(unseen, w), weighted_sum(seen, w))
-                for w in best_weights(self._errors(seen, mated[train]))
-            ]
+            chosen = best_weights(self._errors(seen, mated[train]))
+            sums = [(weighted_sum(unseen, w), weighted_sum(seen, w)) for w in chosen]
             return np.array([folds.standardised(new, old[~mated[train]]) for new, old in sums])
 
         names = ("Searched for EER, held-out people", "Searched for FRR, held-out people")
@@ -134,14 +128,13 @@ class OcularStudy:
         }
         return pd.DataFrame({"from": edges[:-1], "to": edges[1:]} | counts)
 
-    def mated_under(self, fault: str, count: int = 30) -> tuple[int, dict[str, Floats]]:
-        """How many images show `fault` most, and the normalised scores of their mated pairs."""
-        images, pairs = worst_images(self.trial.eyes, count)[fault], self.trial.pairs
+    def mated_under(self, fault: str) -> tuple[int, dict[str, Floats]]:
+        """How many images, of up to 30, show `fault` most, and the normalised scores of their mated pairs."""
+        images, pairs = worst_images(self.trial.eyes, 30)[fault], self.trial.pairs
         which = np.flatnonzero(pairs.mated)
         which = which[np.isin(pairs.probe[which], images) | np.isin(pairs.reference[which], images)]
-        return len(images), {
-            name: s[~np.isnan(s)] for name, s in zip(NAMES, self.normalised[:, which], strict=True)
-        }
+        scores = zip(NAMES, self.normalised[:, which], strict=True)
+        return len(images), {name: row[~np.isnan(row)] for name, row in scores}
 
 
 def side_table(curves: Curves, paper: dict, database: str, frr: bool = True) -> pd.DataFrame:
@@ -162,8 +155,6 @@ def side_table(curves: Curves, paper: dict, database: str, frr: bool = True) -> 
 def table_2(curves: Curves, weights: dict[str, tuple[float, ...]]) -> pd.DataFrame:
     """`side_table` for the fusions, with their weights in the order PDM, GOH, m-SIFT."""
     table = side_table(curves, published.TABLE_2, "FOCS")
-    worded = [
-        ", ".join(f"{w:.2g}" for w in weights[name]) if name in weights else "by fold" for name in curves
-    ]
-    table.insert(1, "Weights", worded)
+    worded = {name: ", ".join(f"{weight:.2g}" for weight in row) for name, row in weights.items()}
+    table.insert(1, "Weights", [worded.get(name, "by fold") for name in curves])
     return table

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from perio_lib import cache
+from perio_lib.data.records import SURE
 from perio_lib.evaluation.located import Located
 from perio_lib.evaluation.scoring import Trial
 from perio_lib.experiments import published
@@ -22,7 +23,7 @@ def census(eyes: Located) -> dict[str, int]:
         "Images": table["path"].nunique(),
         "Unreadable": table["path"][~eyes.readable].nunique(),
         "Duplicates": sum(len(paths) - 1 for paths in eyes.duplicates()),
-        "Doubtful": int((table["confidence"][eyes.readable] < 0.5).sum()),
+        "Doubtful": int((table["confidence"][eyes.readable] < SURE).sum()),
     }
 
 
@@ -37,15 +38,14 @@ def sets_table(trials: Mapping[str, Trial]) -> pd.DataFrame:
     return pd.DataFrame(rows).drop(columns=["Eyes", "Duplicates"])
 
 
-def detector_misses(eyes: Located, most: int = 500) -> pd.Series:
-    """How far the detector's peak lies from the set's iris centre, in iris radii, by image number."""
+def detector_misses(eyes: Located) -> pd.Series:
+    """How far the detector's peak lies from the set's iris centre, in iris radii, on up to 500 images."""
     rows = np.flatnonzero(eyes.readable).tolist()
-    rows, detector = rows[:: -(-len(rows) // most)], Detector.shipped()
+    rows, detector = rows[:: -(-len(rows) // 500)], Detector.shipped()
 
     def miss(row: int) -> float:
         eye = eyes.eye(row)
         found = detector.locate(eye.image)
         return float(np.hypot(found.x - eye.iris.x, found.y - eye.iris.y) / eye.iris.r)
 
-    name = cache.key([eyes.key(row) for row in rows], cache.code_key(__name__))
-    return pd.Series(cache.fetch("results", name, lambda: spread(miss, rows, "Detecting")), rows)
+    return pd.Series(cache.result(__name__, eyes.key(rows), lambda: spread(miss, rows, "Detecting")), rows)

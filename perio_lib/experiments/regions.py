@@ -72,10 +72,7 @@ class GridStudy:
     @cached_property
     def magnitudes(self) -> Floats:
         """(image, point, 30)."""
-        values = np.zeros((len(self.trial.eyes), self.grid.rows * self.grid.columns, 30), np.float32)
-        for rows, templates in self.trial.encoded(self.grid):
-            values[rows] = templates["magnitudes"]
-        return values
+        return self.trial.stacked(self.grid, "magnitudes")
 
     def _distances(self, values: Floats) -> Floats:
         found = point_distances(distribution(values), self.pairs.probe, self.pairs.reference)
@@ -106,7 +103,7 @@ class GridStudy:
 
     @cached_property
     def _key(self) -> str:
-        return cache.key(joblib.hash([self.magnitudes, self.pairs]), cache.code_key(__name__))
+        return joblib.hash([self.magnitudes, self.pairs])
 
     def select(self, train: Indices) -> Selection:
         """Run SFFS, and rank the single points, on the pairs numbered `train`."""
@@ -120,7 +117,7 @@ class GridStudy:
             ranking = np.argsort(sffs.point_eers(distances, mated), kind="stable")
             return Selection(steps, by_size, ranking, few, best, whole)
 
-        return cache.fetch("results", cache.key(self._key, joblib.hash(train)), search)
+        return cache.result(__name__, (self._key, joblib.hash(train)), search)
 
     @cached_property
     def selections(self) -> list[Selection]:
@@ -134,57 +131,43 @@ class GridStudy:
         fitted = build(self.selections[0], np.arange(len(self.pairs)))
 
         def fit_and_score(train: Indices, test: Indices) -> np.ndarray:
-            others = train[~self.pairs.mated[train]]
-            return np.array(
-                [folds.standardised(s[test], s[others]) for s in build(self.select(train), train).values()]
-            )
+            others, systems = train[~self.pairs.mated[train]], build(self.select(train), train)
+            return np.array([folds.standardised(s[test], s[others]) for s in systems.values()])
 
         return fitted, dict(zip(fitted, folds.held_out(self.pairs, fit_and_score, self.seed), strict=True))
 
     def held_out_eer(self) -> float:
         """The EER of the best set, with its size and its points both chosen on other people."""
-        return self.curve(
-            self.both_ways(lambda found, _: {BEST: self.scores(found.best.points)})[1][BEST]
-        ).eer
+        _, held_out = self.both_ways(lambda found, _: {BEST: self.scores(found.best.points)})
+        return self.curve(held_out[BEST]).eer
 
     def by_size(self) -> pd.DataFrame:
         """The EER in per cent against the number of points, for both ways of choosing and of testing."""
 
         def build(found: Selection, _: Indices) -> dict:
             sums = -np.cumsum(self.distances[found.ranking], axis=0)
-            return {("SFFS", len(s.points)): self.scores(s.points) for s in found.by_size} | {
-                ("best-n", n): scores for n, scores in enumerate(sums, 1)
-            }
+            searched = {("SFFS", len(step.points)): self.scores(step.points) for step in found.by_size}
+            return searched | {("best-n", n): scores for n, scores in enumerate(sums, 1)}
 
         def make() -> pd.DataFrame:
             ways = zip(("", ", held out"), self.both_ways(build), strict=True)
-            eers = {
-                (n, how + way): 100 * self.curve(s).eer for way, made in ways for (how, n), s in made.items()
-            }
+            scores = {(n, how + way): s for way, made in ways for (how, n), s in made.items()}
+            eers = {key: 100 * self.curve(s).eer for key, s in scores.items()}
             table = pd.Series(eers).unstack().rename_axis("points")
             return table.assign(**{ALL: 100 * self.curve(self.whole).eer})
 
-        return cache.fetch("results", cache.key(self._key, self.seed, "by size"), make)
+        return cache.result(__name__, (self._key, self.seed, "by size"), make)
 
     def with_iris(self, iris: Iris) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """The systems of the paper's Figure 5, both ways. A fusion is the mean after tanh normalisation."""
         code, on_iris = self.trial.scores(iris)[self.kept], self.grid.on_iris(self.example)
-        fixed = {
-            ON_IRIS: self.scores(np.flatnonzero(on_iris)),
-            OFF_IRIS: self.scores(np.flatnonzero(~on_iris)),
-        }
+        fixed = {ON_IRIS: self.scores(on_iris.nonzero()[0]), OFF_IRIS: self.scores((~on_iris).nonzero()[0])}
 
         def build(found: Selection, train: Indices) -> dict:
             mated = train[self.pairs.mated[train]]
-            grids = {
-                ALL: self.whole,
-                FEW: self.scores(found.few.points),
-                BEST: self.scores(found.best.points),
-            } | fixed
-            normal = tanh_normalise(code, code[mated])
-            fused = {
-                f"iris + {name}": (normal + tanh_normalise(s, s[mated])) / 2 for name, s in grids.items()
-            }
+            few, best = self.scores(found.few.points), self.scores(found.best.points)
+            grids, normal = {ALL: self.whole, FEW: few, BEST: best} | fixed, tanh_normalise(code, code[mated])
+            fused = {f"iris + {k}": (normal + tanh_normalise(s, s[mated])) / 2 for k, s in grids.items()}
             return grids | {"iris": code} | fused
 
         fitted, held_out = self.both_ways(build)
@@ -193,11 +176,6 @@ class GridStudy:
 
 def summary(study: GridStudy, fitted: dict[str, Floats], held_out: dict[str, Floats]) -> pd.DataFrame:
     """Each system's EER, both ways."""
-    rows = [
-        (name, 100 * study.curve(fitted[name]).eer, 100 * study.curve(held_out[name]).eer) for name in fitted
-    ]
-    table = pd.DataFrame(
-        rows, columns=["System", "EER %, fitted on the test scores", "EER %, held-out people"]
-    )
-    table.insert(0, "Set", study.trial.data.name)
-    return table
+    ways = {"EER %, fitted on the test scores": fitted, "EER %, held-out people": held_out}
+    eers = {way: [100 * study.curve(scores[name]).eer for name in fitted] for way, scores in ways.items()}
+    return pd.DataFrame({"Set": study.trial.data.name, "System": list(fitted)} | eers)

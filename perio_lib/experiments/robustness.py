@@ -11,9 +11,9 @@ import pandas as pd
 from perio_lib import cache
 from perio_lib.data.records import Eye
 from perio_lib.evaluation import intervals
+from perio_lib.evaluation.keys import matcher_key
 from perio_lib.evaluation.located import Located
 from perio_lib.evaluation.protocols import Pairs
-from perio_lib.evaluation.scoring import matcher_key
 from perio_lib.matchers.base import Matcher
 from perio_lib.workers import spread
 
@@ -40,18 +40,14 @@ def degrade(eye: Eye, fault: str, level: float, seed: int = 0) -> Eye:
         image[: max(round(eye.iris.y + (2 * level - 1) * eye.iris.r), 0)] = np.percentile(image, 20)
     elif fault == LIGHTING:
         across = np.clip((np.arange(columns) - eye.iris.x) / (4 * eye.iris.r) + 0.5, 0, 1)
-        image = np.rint(image * 2.0 ** (-level * across / 2.2)).astype(
-            np.uint8
-        )  # Grey levels have gamma 2.2.
+        image = np.rint(image * 2.0 ** (-level * across / 2.2)).astype(np.uint8)  # Grey has gamma 2.2.
     elif fault == CENTRING:
         step = level * eye.iris.r * np.exp(2j * np.pi * np.random.default_rng(seed).random())
         return eye.moved(step.real, step.imag)
     return replace(eye, image=image)
 
 
-def against_quality(
-    eyes: Located, matchers: Mapping[str, Matcher], people: int = 24, probes: int = 3
-) -> pd.DataFrame:
+def against_quality(eyes: Located, matchers: Mapping[str, Matcher], people: int, probes: int) -> pd.DataFrame:
     """The EER, with its interval, for each matcher, fault and level. Level 0 is the set as it is.
 
     It takes one eye of each of the first `people`: its first image is enrolled, and the next few are probes.
@@ -61,31 +57,24 @@ def against_quality(
     table = table[table["side"] == table["side"].mode()[0]].groupby("subject").head(1 + probes)
     table = table[table["subject"].isin(table["subject"].unique()[:people])]
     person, enrolled = pd.factorize(table["subject"])[0], ~table["subject"].duplicated().to_numpy()
-    probe, reference = (
-        a.ravel() for a in np.meshgrid(np.flatnonzero(~enrolled), np.flatnonzero(enrolled), indexing="ij")
-    )
+    probe, reference = np.nonzero(np.outer(~enrolled, enrolled))
     pairs = Pairs(probe, reference, person[probe] == person[reference], person, enrolled)
     gallery, tried = ([eyes.eye(row) for row in table.index[which]] for which in (enrolled, ~enrolled))
     cases = [("", 0.0), *((fault, level) for fault, levels in LEVELS.items() for level in levels)]
 
-    def measure(name: str) -> list[dict]:
-        references = matchers[name].encode(gallery)
+    def measure(matcher: Matcher) -> list[dict]:
+        references = matcher.encode(gallery)
 
         def case(fault: str, level: float) -> dict:
-            worse = [degrade(eye, fault, level, seed) for seed, eye in enumerate(tried)]
-            row = intervals.summary(
-                matchers[name].compare(matchers[name].encode(worse), references).ravel(), pairs
-            )
-            return {"fault": fault, "level": level} | {
-                key: row[key] for key in ("eer", "eer_low", "eer_high")
-            }
+            worse = matcher.encode([degrade(eye, fault, level, seed) for seed, eye in enumerate(tried)])
+            row = intervals.summary(matcher.compare(worse, references).ravel(), pairs)
+            return {"fault": fault, "level": level} | {k: row[k] for k in ("eer", "eer_low", "eer_high")}
 
-        clean, *rest = spread(lambda pair: case(*pair), cases, f"Degrading for {name}")
+        clean, *rest = spread(lambda pair: case(*pair), cases, f"Degrading for {type(matcher).__name__}")
         return [*(clean | {"fault": fault, "level": int(fault == RESOLUTION)} for fault in LEVELS), *rest]
 
-    key = cache.key([eyes.key(row) for row in table.index], person.tolist(), cache.code_key(__name__))
-    parts = {
-        name: cache.fetch("results", cache.key(key, matcher_key(m)), partial(measure, name))
-        for name, m in matchers.items()
-    }
-    return pd.DataFrame([{"matcher": name} | row for name, rows in parts.items() for row in rows])
+    rows = []
+    for name, matcher in matchers.items():
+        inputs = eyes.key(table.index), person.tolist(), matcher_key(matcher)
+        rows += [{"matcher": name} | row for row in cache.result(__name__, inputs, partial(measure, matcher))]
+    return pd.DataFrame(rows)

@@ -17,17 +17,14 @@ SIDE, RADIUS = 49, 16
 def contours(image: Image, start: Circle) -> tuple[np.ndarray, np.ndarray]:
     """The pupil's and the iris's contour, grown from the circle `start`: each (points, 2) of x, y."""
     wide = max(1, round(start.r / RADIUS * SIDE))
-    region = cv2.resize(
-        cv2.getRectSubPix(image, (wide, wide), start[:2]), (SIDE, SIDE), interpolation=cv2.INTER_AREA
-    )
+    cut = cv2.getRectSubPix(image, (wide, wide), start[:2])
+    region = cv2.resize(cut, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     region = cv2.morphologyEx(region, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))  # Removes highlights.
     y, x = (np.indices(region.shape) - SIDE // 2) / RADIUS
     out, level = np.hypot(x, y), np.abs(y - 0.15) < 0.35
     dark = np.percentile(region[out < 0.4], 10)
-    grey, white = (
-        np.median(region[level & (out > 0.6) & (out < 0.85)]),
-        np.median(region[level & (out > 1.15)]),
-    )
+    grey = np.median(region[level & (out > 0.6) & (out < 0.85)])
+    white = np.median(region[level & (out > 1.15)])
     lashless = np.where((out < 0.85) & (y > -0.6), region, 255)
     pupil = _grow(np.clip(lashless, dark, 0.25 * dark + 0.75 * grey), 0.4 - out)
     iris = _grow(np.clip(region, grey, white), 1 - out)
@@ -40,14 +37,8 @@ def _grow(region: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
     if np.ptp(region) < 2:  # With no contrast, the contour would stay where it began and look like a fit.
         return np.empty((0, 2))
-    level = chan_vese(
-        region.astype(np.float32),
-        mu=0.1,
-        dt=5,
-        max_num_iter=15,
-        init_level_set=2 * inside,
-        extended_output=True,
-    )[1]
+    settings = {"mu": 0.1, "dt": 5, "max_num_iter": 15, "extended_output": True}
+    _, level, _ = chan_vese(region.astype(np.float32), init_level_set=2 * inside, **settings)
     return max(find_contours(level, 0), key=len, default=np.empty((0, 2)))[:, ::-1]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from perio_lib.data.records import Circle, Eye, Floats, Image
+from perio_lib.data.records import SIDES, Circle, Eye, Floats, Image
 from perio_lib.data.render.sets import RENDERED, shot
 from perio_lib.errors import PerioError
 
@@ -47,10 +47,6 @@ class Detector:
         """The detector that `fit_shipped` makes, from rendered eyes only."""
         return Detector(np.load(SHIPPED))
 
-    def save(self, path: Path = SHIPPED) -> None:
-        """Write the filter as a .npy file. `Detector(numpy.load(path))` reads it back."""
-        np.save(path, self.filter)
-
     def fit(self, eyes: Sequence[Eye]) -> "Detector":
         """A copy that answers, by least squares, with a peak on each iris, and with none at a wrong size."""
         if not eyes:
@@ -70,9 +66,8 @@ class Detector:
 
     def response(self, image: Image) -> Floats:
         """The correlation plane at the best iris size, as large as the image."""
-        return np.asarray(
-            cv2.resize(self._search(image)[0], image.shape[::-1], interpolation=cv2.INTER_CUBIC)
-        )
+        plane, _ = self._search(image)
+        return np.asarray(cv2.resize(plane, image.shape[::-1], interpolation=cv2.INTER_CUBIC))
 
     def locate(self, image: Image) -> Circle:
         """The iris centre and a rough radius, in a grey picture of one eye."""
@@ -89,9 +84,8 @@ class Detector:
         planes = []
         for radius in radii:
             pairs = zip(channels(image, radius / shrink), self.filter, strict=True)
-            planes.append(
-                np.sum([cv2.filter2D(c, -1, f, borderType=cv2.BORDER_CONSTANT) for c, f in pairs], 0)
-            )
+            responses = [cv2.filter2D(c, -1, f, borderType=cv2.BORDER_CONSTANT) for c, f in pairs]
+            planes.append(np.sum(responses, 0))
         best = np.argmax([plane.max() for plane in planes])
         return planes[best], float(radii[best])
 
@@ -106,6 +100,6 @@ def _frame(eye: Eye, radius: float) -> np.ndarray:
 
 def fit_shipped() -> Detector:
     """Fit on 240 rendered eyes of all four kinds, of people who are in no default set."""
-    shots = product(RENDERED, range(15), ("left", "right"), range(2))
+    shots = product(RENDERED, range(15), SIDES, range(2))
     eyes = [shot(name, 7919, subject, side, 0, sample)[1] for name, subject, side, sample in shots]
     return Detector(np.empty(0, np.float32)).fit(eyes)

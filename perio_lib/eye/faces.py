@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from perio_lib.data.records import Circle, Image
-from perio_lib.eye.edges import LIMBUS, Pyramid, Scored, circle_scores, patch, peaks, pyramid, without_glints
+from perio_lib.data.records import Circle
+from perio_lib.eye.edges import LIMBUS, Pyramid, Scored, circle_scores, patch, peaks, without_glints
 
 SMALLEST_FACE = 180
 """Pixels across, or a seventh of the image if that is more. A smaller face has an iris radius under 7."""
@@ -56,13 +56,11 @@ def _fit(pair: tuple[Scored, Scored]) -> float:
 
 
 def eyes_of_face(levels: Pyramid) -> dict[str, Circle] | None:
-    """The cascade sees faces in close-ups too, so a face counts only if it holds a fitting pair of irises."""
+    """Rough iris circles for the person's "left" and "right" eye, or None if the image is not a face.
+
+    The cascade sees faces in close-ups too, so a face counts only if it holds a fitting pair of irises.
+    """
     faces = face_boxes(levels)[:3] if min(levels[0].shape) > 1.35 * SMALLEST_FACE else []
     pairs = [pair for face in faces for pair in product(_irises(levels, face, 1), _irises(levels, face, -1))]
     best = max(pairs, key=_fit, default=None)
     return {"left": best[0][0], "right": best[1][0]} if best and _fit(best) > 0.1 else None
-
-
-def find_face_eyes(image: Image) -> dict[str, Circle] | None:
-    """Rough iris circles for the person's "left" and "right" eye, or None if the image is not a face."""
-    return eyes_of_face(pyramid(image))

@@ -75,11 +75,8 @@ def find_eye(
     Given circles are kept; a pupil or iris whose radius is NaN gives only its centre. In a face, `side` picks
     the eye: the person's right one unless it is "left". Where there is no eye, the confidence is low.
     """
-    known = pupil and iris and not isnan(pupil.r + iris.r)
-    if pupil and iris and known and upper_lid and lower_lid:
-        return Eye(image, pupil, iris, upper_lid, lower_lid)
-    levels, confidence = pyramid(image), 1.0
-    if not (pupil and iris and known):
+    confidence, levels = 1.0, pyramid(image)
+    if not (pupil and iris) or isnan(pupil.r + iris.r):
         pupil, iris, confidence = find_circles(levels, side, pupil, iris)
-    upper, lower = find_lids(levels, pupil, iris)
+    upper, lower = (upper_lid, lower_lid) if upper_lid and lower_lid else find_lids(levels, pupil, iris)
     return Eye(image, pupil, iris, upper_lid or upper, lower_lid or lower, confidence=confidence)

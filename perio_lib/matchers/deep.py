@@ -1,6 +1,5 @@
 """Patch features of a pretrained vision model. It needs the `deep` extra."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -13,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from perio_lib.cache import file_key
 from perio_lib.data.records import Eye, Floats
 from perio_lib.errors import PerioError
 from perio_lib.matchers.base import Templates
@@ -36,12 +36,10 @@ class Deep:
     def __post_init__(self) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise PerioError('The deep matcher needs PyTorch. In Perio\'s folder, run: pip install ".[deep]"')
-        folder, digest = Path(self.model).expanduser(), hashlib.sha256()
-        for path in sorted(path for path in folder.glob("*") if path.suffix in (".json", ".safetensors")):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+        folder = Path(self.model).expanduser()
+        files = sorted(path for path in folder.glob("*") if path.suffix in (".json", ".safetensors"))
         object.__setattr__(self, "model", str(folder.resolve() if folder.is_dir() else self.model))
-        object.__setattr__(self, "contents", digest.hexdigest())
+        object.__setattr__(self, "contents", " ".join(map(file_key, files)))
 
     def features(self, eye: Eye) -> tuple[Floats, list[Floats]]:
         """Patches' places (2, n) in iris radii, and (n, depth) features at 2/6, 3/6 ... 6/6 of the layers.
@@ -57,10 +55,8 @@ class Deep:
         high = np.clip(centre + HIGH * eye.unit, low + 1, size).astype(int)
         grid = np.clip((high - low) / eye.unit * PATCHES, 3, (HIGH - LOW) * PATCHES).round().astype(int)
         crop: np.ndarray = eye.image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
-        shrinks = eye.unit > side * PATCHES
-        crop = cv2.resize(
-            crop, (grid * side).tolist(), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
-        )
+        way = cv2.INTER_AREA if eye.unit > side * PATCHES else cv2.INTER_CUBIC
+        crop = cv2.resize(crop, (grid * side).tolist(), interpolation=way)
         pixels = torch.from_numpy((crop - crop.mean()) / (crop.std() + 1)).expand(1, 3, -1, -1)
         torch.set_num_threads(1)
         with torch.inference_mode():
@@ -77,9 +73,8 @@ class Deep:
             skin = np.hypot(*at) > 1
             spare = (0, MOST - skin.sum())
             places.append([np.pad(at[:, skin], ((0, 0), spare))])
-            descriptors.append(
-                [np.pad(unit_length(layers[1] - layers[1].mean(axis=0))[skin], (spare, (0, 0)))]
-            )
+            middle = unit_length(layers[1] - layers[1].mean(axis=0))
+            descriptors.append([np.pad(middle[skin], (spare, (0, 0)))])
             summaries.append((quarters(at) @ np.hstack(layers)).ravel())
         made = {"places": places, "descriptors": descriptors, "summary": summaries}
         return {name: np.array(rows, np.float16) for name, rows in made.items()}
@@ -103,7 +98,5 @@ def _load(model: str, contents: str) -> tuple[Any, int]:
         ) from None
     if not isinstance(side := getattr(network.config, "patch_size", None), int):
         raise PerioError(f"'{model}' is no vision transformer. Try facebook/dinov2-small.")
-    any_size = {
-        name: True for name in signature(network.forward).parameters if name == "interpolate_pos_encoding"
-    }
+    any_size = dict.fromkeys({"interpolate_pos_encoding"} & set(signature(network.forward).parameters), True)
     return partial(network, output_hidden_states=True, **any_size), side

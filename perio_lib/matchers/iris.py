@@ -72,10 +72,8 @@ def _count(references: np.ndarray, turned: np.ndarray, length: int) -> np.ndarra
         mask = references[i, 2, k] & (~np.uint64(0) >> np.uint64(max(64 * (k + 1) - length, 0)))
         for j in range(turned.shape[2] if mask else 0):
             both = mask & turned[2, k, j]
-            differing = popcount((real ^ turned[0, k, j]) & both) + popcount(
-                (imaginary ^ turned[1, k, j]) & both
-            )
-            out[i, j] += differing + (popcount(both) << np.uint64(32))
+            first, second = (real ^ turned[0, k, j]) & both, (imaginary ^ turned[1, k, j]) & both
+            out[i, j] += popcount(first) + popcount(second) + (popcount(both) << np.uint64(32))
     return out
 
 

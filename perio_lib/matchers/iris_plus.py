@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from perio_lib.data.records import Eye, Flags, Floats
 from perio_lib.eye.mask import usable_iris
 from perio_lib.matchers.base import Templates
 from perio_lib.matchers.iris import along_rays, limbus_reach, log_gabor, popcount
 
+Words = NDArray[np.uint64]
 RINGS, ANGLES, SECTORS = 16, 256, 8
 """A 64-bit word holds 4 bits from each ring at one angle, so shifting it by 4 moves the code by one ring."""
 
@@ -20,13 +22,11 @@ def pupil_outline(eye: Eye, usable: Flags) -> np.ndarray:
     """The pupil's radius at each angle: an oval through the steepest points near its circle."""
     offsets = np.linspace(-0.15, 0.15, 25)[:, None] * eye.pupil.r
     rays = np.full((1, ANGLES), eye.pupil.r)
-    pull = (
-        np.gradient(cv2.blur(along_rays(eye.image, eye.pupil, rays + offsets), (5, 3)), axis=0).clip(0) ** 3
-    )
+    strip = cv2.blur(along_rays(eye.image, eye.pupil, rays + offsets), (5, 3))
+    pull = np.gradient(strip, axis=0).clip(0) ** 3
     total = pull.sum(0) + 1e-9
-    trust = along_rays(usable, eye.pupil, rays + 0.1 * eye.iris.r)[0] * np.minimum(
-        total / np.median(total), 1
-    )
+    seen = along_rays(usable, eye.pupil, rays + 0.1 * eye.iris.r)[0]
+    trust = seen * np.minimum(total / np.median(total), 1)
     turns = np.outer(np.arange(3), np.arange(ANGLES) * 2 * np.pi / ANGLES)
     waves = np.vstack([np.cos(turns), np.sin(turns[1:])])
     weighted = waves * trust
@@ -40,9 +40,7 @@ def _smooth(sheet: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _tally(
-    a: np.ndarray, b: np.ndarray, start: int, angles: int, turn: int, lift: int
-) -> tuple[float, float]:
+def _tally(a: Words, b: Words, start: int, angles: int, turn: int, lift: int) -> tuple[float, float]:
     """Agreeing less differing bits, and shared bits, over some angles, with `b` turned and lifted."""
     words, shared, differing = a.shape[1] // (2 * ANGLES), np.uint64(0), np.uint64(0)
     i, j = np.uint64(start * words), np.uint64((start + turn) % ANGLES * words)
@@ -55,7 +53,7 @@ def _tally(
 
 
 @njit(cache=True, nogil=True)
-def _match(a: np.ndarray, b: np.ndarray, turns: int, slack: int, doubt: float) -> tuple[float, float]:
+def _match(a: Words, b: Words, turns: int, slack: int, doubt: float) -> tuple[float, float]:
     """Turn the whole code, then move each sector. Returns the tally, less what the moves cost."""
     best, turn, width = -np.inf, 0, ANGLES // SECTORS
     for tried in range(-(turns // 3) * 3, turns + 1, 3):
@@ -77,9 +75,7 @@ def _match(a: np.ndarray, b: np.ndarray, turns: int, slack: int, doubt: float) -
 
 
 @njit(cache=True, nogil=True)
-def _scores(
-    probes: np.ndarray, references: np.ndarray, turns: int, slack: int, doubt: float, power: float
-) -> Floats:
+def _scores(probes: Words, references: Words, turns: int, slack: int, doubt: float, power: float) -> Floats:
     out = np.empty((len(probes), len(references)), np.float32)
     for i in range(len(probes)):
         for j in range(len(references)):

@@ -37,9 +37,7 @@ class Keypoints:
         spots &= inside & (np.hypot(*places) >= self.skip)
         cells = describe(light, spots)
         plain = unit_length((cells - cells.mean(axis=2, keepdims=True)).reshape(-1, 9 * DIRECTIONS))
-        rare = unit_length(
-            plain @ moments_to(-0.4, plain, 0.005 * len(plain) + 1e-9)
-        )  # Damp common patterns.
+        rare = unit_length(plain @ moments_to(-0.4, plain, 0.005 * len(plain) + 1e-9))  # Damps the common.
         merit, count = (blobs / (cv2.blur(size, (41, 41)) + 1e-3))[spots], int(self.count)
         at, described = np.zeros((2, 2, count), np.float32), np.zeros((2, count, rare.shape[1]), np.float32)
         for kind, signed in enumerate((merit, -merit)):
@@ -48,11 +46,8 @@ class Keypoints:
         return at, described
 
     def encode(self, eyes: Sequence[Eye]) -> Templates:
-        places = np.zeros((len(eyes), 2, 2, int(self.count)), np.float16)
-        descriptors = np.zeros((len(eyes), 2, int(self.count), 9 * DIRECTIONS), np.float16)
-        for row, eye in enumerate(eyes):
-            places[row], descriptors[row] = self.features(eye)
-        return {"places": places, "descriptors": descriptors}
+        places, descriptors = zip(*map(self.features, eyes), strict=True)
+        return {"places": np.array(places, np.float16), "descriptors": np.array(descriptors, np.float16)}
 
     def compare(self, probes: Templates, references: Templates) -> Floats:
         """From 0 to 1. An image with no spots fails."""
@@ -66,10 +61,8 @@ class Keypoints:
         return *ends, worth(found) > found[4] ** 4 / 2
 
 
-def match_all(
-    probes: Templates, references: Templates, reach: float, value: Callable[[Floats], Floats]
-) -> Floats:
-    """For each pair, the root of its matches' summed `value` over the most matches that it could have."""
+def match_all(probes: Templates, references: Templates, reach: float, value: Callable) -> Floats:
+    """For each pair, the root of the sum of `value(matches)` over the most matches that it could have."""
     at, to = probes["places"].astype(np.float32), references["places"].astype(np.float32)
     ours, theirs = probes["descriptors"].astype(np.float32), references["descriptors"].astype(np.float32)
     most = np.minimum.outer(*(side.any(axis=3).sum(axis=(1, 2)) for side in (ours, theirs)))
@@ -135,9 +128,8 @@ def support(matches: Floats, trust: Floats, roll: float, slack: float) -> tuple[
             u, v = matches[2, m] - matches[2, k], matches[3, m] - matches[3, k]
             square = (x * x + y * y + u * u + v * v) * f(0.5)
             miss = (cos * x - sin * y - u) ** 2 + (sin * x + cos * y - v) ** 2
-            vote = (
-                max(f(1) - miss / (f(1 / 64) + f(slack**2) * square), f(0)) * trust[m] * f(square < f(1.44))
-            )
+            agreement = max(f(1) - miss / (f(1 / 64) + f(slack**2) * square), f(0))
+            vote = agreement * trust[m] * f(square < f(1.44))
             total, dot, cross = total + vote, dot + vote * (x * u + y * v), cross + vote * (x * v - y * u)
         backing[k] = min(max(total - trust[k], f(0)) / f(3), f(1))
         along, sideways = along + dot * backing[k], sideways + cross * backing[k]

@@ -42,9 +42,8 @@ class MSift:
     COMPARE_ONLY = ("proximity", "angle", "ratio")
 
     def __post_init__(self) -> None:
-        require_range(
-            self, proximity=(0, np.inf), angle=(0, 180), ratio=(0.01, 1), peak=(0, 255), clip=(1, 256)
-        )
+        require_range(self, proximity=(0, np.inf), angle=(0, 180), ratio=(0.01, 1))
+        require_range(self, peak=(0, 255), clip=(1, 256))
 
     @property
     def plain(self) -> "MSift":
@@ -108,9 +107,8 @@ class MSift:
         return ours[0][:2, i].T, theirs[0][:2, j].T
 
     def _pairs(self, probe: Keypoints, reference: Keypoints) -> Indices:
-        return _match(
-            *probe, *reference, float(self.proximity * HEIGHT), float(self.angle), float(self.ratio)
-        )
+        limits = float(self.proximity * HEIGHT), float(self.angle), float(self.ratio)
+        return _match(*probe, *reference, *limits)
 
 
 def _rows(templates: Templates) -> list[Keypoints]:
@@ -140,9 +138,7 @@ def _match(
             high += 1
         x, y = at[0, i], at[1, i]
         for k in range(high - low):
-            place = np.uint64(
-                low + k
-            )  # Numba checks a signed index for counting from the end, which is slow.
+            place = np.uint64(low + k)  # A signed index is checked for counting from the end, which is slow.
             close[k] = (ring[0, place] - x) ** 2 + (ring[1, place] - y) ** 2 <= np.float32(reach**2)
         size = np.uint64(0)
         for k in range(high - low):

@@ -5,7 +5,6 @@ import platform
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from importlib.metadata import version
 from itertools import takewhile
@@ -26,27 +25,18 @@ from perio_lib.report.workbook import trial_for
 from perio_lib.workers import job_count
 
 PACKAGES = ("perio_lib", "numpy", "scipy", "numba", "scikit-image", "pandas", "matplotlib", "papermill")
-USED_IN = {
-    "nir": "01 02 03 04 07",
-    "visible": "00 01 02 03 04 07",
-    "nonideal": "01 05 06 07",
-    "faces": "01 06",
-}
+USED_IN = dict(nir="01 02 03 04 07", visible="00 01 02 03 04 07", nonideal="01 05 06 07", faces="01 06")
 FITTING = {"03", "04", "06", "07"}
 """The notebooks that use each role, and those that fit on some people and test on others."""
 
 
 def defaults_of(notebook: Path) -> dict[str, Any]:
     """A notebook's parameters, and their defaults."""
-    cells = nbformat.read(notebook, 4).cells
-    return next(
-        (assigned(cell.source) for cell in cells if "parameters" in cell.metadata.get("tags", ())), {}
-    )
+    cells = [c for c in nbformat.read(notebook, 4).cells if "parameters" in c.metadata.get("tags", ())]
+    return assigned(cells[0].source) if cells else {}
 
 
-def report(
-    parameters: Mapping[str, Any], out: str | Path | None = None, only: str = "", timeout: float = 900
-) -> Path:
+def report(parameters: dict, out: str | Path | None = None, only: str = "", timeout: float = 900) -> Path:
     """Run the notebooks whose numbers are in `only` (such as "02,03"; by default all), and return the page.
 
     They run in a scratch folder, so that an earlier report stays whole until this one is.
@@ -60,9 +50,7 @@ def report(
     folder = output_folder(out or Path("outputs", "rendered" if is_default else "report"), is_real)
     _refuse_to_replace_sources(folder)
     settings = _with_whole_paths(DEFAULTS | given) | {"out": ".", "folder": ""}
-    chosen = {
-        path: {name: settings[name] for name in defaults_of(path) if name in settings} for path in wanted
-    }
+    chosen = {path: {k: settings[k] for k in defaults_of(path) if k in settings} for path in wanted}
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         stage = Path(scratch).resolve()
         executed = _run_all(chosen, stage, timeout, lanes=1 if is_large else min(job_count(), 2))
@@ -125,9 +113,8 @@ def _survey(settings: dict[str, Any], wanted: list[Path]) -> dict:
         data[role] |= {name.lower(): number for name, number in census(trial.eyes).items()}
         data[role] |= {"mated": mated, "non_mated": len(trial.pairs) - mated, "credit": trial.data.credit}
         data[role]["notes"] = [*trial.data.notes, *trial.eyes.problems()]
-        data[role]["fingerprint"] = cache.key(
-            trial.chunk_keys, table[["subject", "side", "session"]].to_numpy().tolist()
-        )
+        labels = table[["subject", "side", "session"]].to_numpy().tolist()
+        data[role]["fingerprint"] = cache.key(trial.chunk_keys, labels)
     for line in dict.fromkeys(f"{own['name']}: {note}" for own in data.values() for note in own["notes"]):
         print(line, file=sys.stderr)
     versions = {"python": platform.python_version(), "opencv": cv2.__version__}
@@ -138,9 +125,7 @@ def _refuse_to_replace_sources(folder: Path) -> None:
     for notebook in notebooks.originals():
         there = folder / "notebooks" / notebook.name
         if there.exists() and "papermill" not in nbformat.read(there, 4).metadata:
-            raise PerioError(
-                f"The report would replace {there}, which it did not write. Choose another --out."
-            )
+            raise PerioError(f"The report would replace {there}, which it did not write. Use another --out.")
 
 
 def _publish(stage: Path, folder: Path) -> None:

@@ -2,17 +2,19 @@
 
 import html
 import io
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
 import PIL.Image
 
 from perio_lib.data.dataset import Dataset
 from perio_lib.data.loading import require_comparable
 from perio_lib.data.manifest import write_manifest
+from perio_lib.data.records import SURE
 from perio_lib.errors import PerioError
-from perio_lib.evaluation.located import FOUND, Located, locate
+from perio_lib.evaluation.located import FOUND, locate
 from perio_lib.experiments.overview import census
 from perio_lib.report.saving import img, output_folder
 from perio_lib.viz.comparison import contact_sheet
@@ -21,26 +23,14 @@ from perio_lib.workers import spread
 PER_SHEET, MOST_SHEETS = 60, 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Check:
     """Prints as a list of findings. In Jupyter it also shows the most doubtful images."""
 
-    given: Dataset
-    eyes: Located
-
-    @classmethod
-    def of(cls, data: Dataset) -> "Check":
-        return cls(data, locate(data))
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return census(self.eyes)
-
-    @property
-    def doubtful_first(self) -> list[int]:
-        """The readable rows, from the least sure to the most."""
+    def __init__(self, given: Dataset) -> None:
+        self.given, self.eyes = given, locate(given)
+        self.counts = census(self.eyes)
         confidence = self.eyes.data.table["confidence"][self.eyes.readable]
-        return confidence.sort_values(kind="stable").index.tolist()
+        self.doubtful_first: list[int] = confidence.sort_values(kind="stable").index.tolist()
 
     def sheet(self, start: int = 0, images: int = PER_SHEET) -> PIL.Image.Image:
         """A contact sheet of `doubtful_first[start : start + images]`."""
@@ -57,30 +47,28 @@ class Check:
             (folder / name).unlink(missing_ok=True)
         pages = list(zip(starts, names, strict=False))
         spread(lambda page: self.sheet(page[0]).save(folder / page[1], compress_level=1), pages, "Drawing")
-        found = self.eyes.data.table
-        table = found[self.given.table.columns].assign(
-            found_confidence=found["confidence"].round(2), found_problem=found["error"]
-        )
-        own = (
-            self.given.table
-            if len(self.given) == len(found)
-            else self.given.table.drop_duplicates("path").set_index("path").loc[found["path"]]
-        )
-        for name in {*FOUND, "unit"} & set(own):  # The user's own columns of these names.
-            table[name] = own[name].to_numpy()
         paths = (folder / ("manifest.csv" if n == 1 else f"manifest-{n}.csv") for n in count(1))
         path = next(path for path in paths if not path.exists())
-        write_manifest(replace(self.given, table=table), path)
+        write_manifest(replace(self.given, table=self._table()), path)
         for earlier in folder.glob("manifest*.csv"):
             if earlier != path and earlier.read_bytes() == path.read_bytes():
                 path.unlink()
                 return earlier
         return path
 
+    def _table(self) -> pd.DataFrame:
+        """The given columns with every circle filled in, and what was found beside them."""
+        found, given = self.eyes.data.table, self.given.table
+        if len(given) != len(found):  # Each face has become two rows.
+            given = given.drop_duplicates("path").set_index("path").loc[found["path"]]
+        table = found[self.given.table.columns].assign(found_confidence=found["confidence"].round(2))
+        own = {name: given[name].to_numpy() for name in (*FOUND, "unit") if name in given}  # The user's own.
+        return table.assign(found_problem=found["error"], **own)
+
     def __repr__(self) -> str:
         counts = ", ".join(f"{number:,} {name.lower()}" for name, number in self.counts.items())
         rows = (self.eyes.rows[row] for row in self.doubtful_first[:10])
-        doubts = [f"Doubtful circles: {r['path']}, {r['side']} side" for r in rows if r["confidence"] < 0.5]
+        doubts = [f"Doubtful circles: {r['path']}, {r['side']} side" for r in rows if r["confidence"] < SURE]
         lines = [f"{self.given.label}: {counts}.", *self.given.notes, *self.eyes.problems(), *doubts]
         try:
             require_comparable(self.eyes.data)
@@ -90,5 +78,4 @@ class Check:
 
     def _repr_html_(self) -> str:
         self.sheet(images=12).save(png := io.BytesIO(), "png")
-        image = img(png.getvalue(), "Contact sheet")
-        return f"<pre>{html.escape(repr(self))}</pre>{image}"
+        return f"<pre>{html.escape(repr(self))}</pre>{img(png.getvalue(), 'Contact sheet')}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from perio_lib.data.records import Eye
+from perio_lib.data.records import SURE, Eye
 from perio_lib.report.saving import as_html, img, output_folder
 from perio_lib.viz.comparison import why
 from perio_lib.viz.style import Picture
@@ -39,16 +39,14 @@ class Comparison:
         return path
 
     def _table(self) -> pd.DataFrame:
-        rows = [
-            (name, "failed" if pd.isna(score) else f"{score:.4g}", MEANINGS.get(name, ""))
-            for name, score in self.scores.items()
-        ]
+        shown = self.scores.map("{:.4g}".format).replace("nan", "failed")
+        rows = [(name, score, MEANINGS[name]) for name, score in shown.items()]
         return pd.DataFrame(rows, columns=["Matcher", "Score", "Higher is more alike"])
 
     def __repr__(self) -> str:
-        table, pair = self._table(), {"first": self.reference, "second": self.probe}
+        table, pair = self._table(), {"first": self.reference, "second": self.probe}.items()
         lines = [f"{name:<11}{score:>8}  {meaning}" for name, score, meaning in [table, *table.to_numpy()]]
-        lines += [f"The {name} image's circles are doubtful." for name in pair if pair[name].confidence < 0.5]
+        lines += [f"The {name} image's circles are doubtful." for name, eye in pair if eye.confidence < SURE]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:

@@ -7,9 +7,9 @@ import shutil
 import signal
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any
 
 from perio_lib.cache import PACKAGE
@@ -39,12 +39,12 @@ def lab(folder: Path | None, options: tuple[str, ...] = ()) -> None:
     LabApp.launch_instance(["--ip=127.0.0.1", f"--ServerApp.root_dir={folder.resolve()}", start, *options])
 
 
-class Watchdog(threading.Thread):
+class Watchdog(Thread):
     """Passes on a kernel's progress bars. Kills it after `patience` seconds of silence, or on `cancelled`."""
 
-    def __init__(self, patience: float, cancelled: threading.Event) -> None:
+    def __init__(self, patience: float, cancelled: Event) -> None:
         super().__init__(daemon=True)
-        self.patience, self.cancelled, self.done = patience, cancelled, threading.Event()
+        self.patience, self.cancelled, self.done = patience, cancelled, Event()
         self.kernel, self.heard = 0, math.inf
 
     def feed(self, **_: Any) -> None:
@@ -67,21 +67,14 @@ class Watchdog(threading.Thread):
                 return os.kill(self.kernel, signal.SIGTERM)
 
 
-def run(
-    notebook: Path,
-    copy: Path,
-    parameters: dict[str, Any],
-    folder: Path,
-    patience: float = 900,
-    cancelled: threading.Event | None = None,
-) -> Any:
+def run(notebook: Path, copy: Path, parameters: dict, folder: Path, patience: float, cancelled: Event) -> Any:
     """Execute a notebook in `folder`, save it as `copy`, and return it. The kernel is this interpreter."""
     import papermill
     from jupyter_client import AsyncKernelManager
     from jupyter_client.kernelspec import KernelSpecManager
     from nbclient.exceptions import DeadKernelError
 
-    watchdog, private = Watchdog(patience, cancelled or threading.Event()), tempfile.TemporaryDirectory()
+    watchdog, private = Watchdog(patience, cancelled), tempfile.TemporaryDirectory()
     watchdog.start()
 
     class OwnKernel(AsyncKernelManager):
@@ -110,11 +103,8 @@ def run(
         cause = error.evalue if error.ename == "PerioError" else f"{error.ename}: {error.evalue}"
         raise PerioError(f"{notebook.name} stopped in cell {error.exec_count}: {cause}") from None
     except DeadKernelError:
-        cause = (
-            f"showed no progress for {patience:g} seconds (see --timeout)"
-            if watchdog.starved
-            else "lost its kernel. Memory may have run out"
-        )
+        stalled = f"showed no progress for {patience:g} seconds (see --timeout)"
+        cause = stalled if watchdog.starved else "lost its kernel. Memory may have run out"
         raise PerioError(f"{notebook.name} {cause}.") from None
     finally:
         watchdog.done.set()

@@ -30,10 +30,8 @@ def _markdown(text: str) -> str:
 def write(notebooks: dict[str, Any], record: dict, folder: Path) -> None:
     """Write `report.html`, and `notebooks/<name>.html`, from executed notebooks and the run's record."""
     templates = Environment(loader=PackageLoader("perio_lib.report"), autoescape=True)
-    templates.filters |= {
-        "markdown": _markdown,
-        "python": lambda code: highlight(code, PythonLexer(), HtmlFormatter()),
-    }
+    templates.filters["markdown"] = _markdown
+    templates.filters["python"] = lambda code: highlight(code, PythonLexer(), HtmlFormatter())
     templates.globals["code_style"] = HtmlFormatter().get_style_defs(".highlight")
     chapters = []
     for name, notebook in notebooks.items():
@@ -41,9 +39,7 @@ def write(notebooks: dict[str, Any], record: dict, folder: Path) -> None:
         page = templates.get_template("notebook.html").render(title=title, cells=notebook.cells)
         (folder / "notebooks" / f"{name}.html").write_text(page, encoding="utf-8")
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-        saved, findings = (
-            [o for o in outputs if mark in o.get("metadata", ())] for mark in ("perio", "finding")
-        )
+        saved, findings = ([o for o in outputs if k in o.get("metadata", ())] for k in ("perio", "finding"))
         chapters.append({"name": name, "title": title, "outputs": saved, "findings": findings})
     page = templates.get_template("report.html").render(title="Perio report", chapters=chapters, **record)
     (folder / "report.html").write_text(page, encoding="utf-8")

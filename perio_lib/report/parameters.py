@@ -2,6 +2,7 @@
 
 import ast
 import math
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -34,12 +35,10 @@ def converted(name: str, value: Any, defaults: dict[str, Any]) -> Any:
     """A value, or the text typed for it, as the type of the parameter's default."""
     require_known("parameter", name, defaults)
     kind = type(defaults[name])
-    try:
+    with suppress(KeyError, ValueError):
         result = TRUTH[str(value).lower()] if kind is bool else kind(str(value))
         if kind is not float or math.isfinite(result):
             return result
-    except (KeyError, ValueError):
-        pass
     raise PerioError(f"The parameter '{name}' takes {KINDS[kind]}, not '{value}'.")
 
 
@@ -50,7 +49,6 @@ def check_injected(cells: list[str]) -> None:
             defaults = assigned(before)
             for name, value in assigned(cell).items():
                 if converted(name, value, defaults) != value:
-                    hint = " Pass text that looks like a number with -r." * isinstance(defaults[name], str)
-                    raise PerioError(
-                        f"The parameter '{name}' takes {KINDS[type(defaults[name])]}, not {value!r}.{hint}"
-                    )
+                    kind = type(defaults[name])
+                    hint = " Pass text that looks like a number with -r." * (kind is str)
+                    raise PerioError(f"The parameter '{name}' takes {KINDS[kind]}, not {value!r}.{hint}")

@@ -37,9 +37,8 @@ class Result:
         """Run `systems` on a trial."""
         data, table = trial.data, trial.data.table
         templates = table[["path"]].assign(eye=table["subject"] + "/" + table["side"])
-        scored = {
-            name: Scored(scores_of(trial, s), trial.pairs, templates) for name, s in by_name(systems).items()
-        }
+        named = by_name(systems).items()
+        scored = {name: Scored(scores_of(trial, system), trial.pairs, templates) for name, system in named}
         credit = [f"Data: {data.credit}"] if data.credit else []
         notes = [*data.notes, *trial.eyes.problems(), *_sittings(trial), *credit]
         return cls(trial.label, scored, notes, real=not data.rendered)
@@ -93,10 +92,8 @@ class Result:
         return folder
 
     def _counts(self) -> str:
-        counts = dict.fromkeys(
-            f"{r.mated:,} mated and {r.non_mated:,} non-mated pairs" for r in self.table.itertuples()
-        )
-        return f"{self.label}: {'; '.join(counts)}"
+        counts = [f"{r.mated:,} mated and {r.non_mated:,} non-mated pairs" for r in self.table.itertuples()]
+        return f"{self.label}: {'; '.join(dict.fromkeys(counts))}"
 
     def __repr__(self) -> str:
         return "\n".join([self._counts(), self.summary().to_string(index=False), *self.notes])
@@ -124,9 +121,8 @@ def _worded(row: dict) -> dict:
 
     def number(name: str) -> str:
         """Rounded up: a threshold just above a count of 3 must not read as 3."""
-        return (
-            "-" if np.isnan(row[name]) else f"{float(Context(5, ROUND_CEILING).create_decimal(row[name])):g}"
-        )
+        rounded = float(Context(5, ROUND_CEILING).create_decimal(row[name]))
+        return "-" if np.isnan(rounded) else f"{rounded:g}"
 
     return {
         "System": row["system"],

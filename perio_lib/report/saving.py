@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
-from pandas.io.formats.style import Styler
 
 from perio_lib.cache import replacing
 from perio_lib.data.sheets import write_csv
@@ -30,14 +29,16 @@ PRIVATE = """\
 /manifest*.csv
 """
 
+SYMBOLS = {"<": "less", ">": "greater", "|": "bar", "\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
+LATEX = {ord(symbol): rf"\text{name}{{}}" for symbol, name in SYMBOLS.items()}
+LATEX |= {ord(symbol): "\\" + symbol for symbol in "&%$#_{}"} | {ord("["): "{[}", ord("*"): "{*}"}
+
 
 def output_folder(out: str | Path, real: bool) -> Path:
     """Make the folder. If the data are real, tell git to ignore what could identify someone."""
     folder = Path(out).expanduser()
     if real and folder.resolve().parts[-2:] == ("outputs", "rendered"):
-        raise PerioError(
-            f"{folder} is for the published edition, of rendered eyes only. Choose another folder."
-        )
+        raise PerioError(f"{folder} is for the published edition, of rendered eyes only. Choose another.")
     folder.mkdir(parents=True, exist_ok=True)
     ignore = folder / ".gitignore"
     if real and not (ignore.exists() and PRIVATE.encode() in ignore.read_bytes()):
@@ -63,38 +64,24 @@ def img(png: bytes, alt: str) -> str:
     return f'<img alt="{alt}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
 
 
-def _styled(table: pd.DataFrame, escape: str) -> Styler:
-    style = Styler(table, uuid="table", cell_ids=False).hide(axis="index")
-    return style.format(precision=2, na_rep="n/a", escape=escape).format_index(escape=escape, axis="columns")
-
-
 def as_html(table: pd.DataFrame) -> str:
     """A table in which every cell stays text."""
-    return _styled(table, "html").to_html()
+    return table.to_html(index=False, na_rep="n/a", float_format="{:.2f}".format, border=0)
+
+
+def _latex(cell: object) -> str:
+    text = "n/a" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
+    return " ".join(text.split()).translate(LATEX)
 
 
 def as_latex(table: pd.DataFrame, about: str) -> str:
     """A `tabular` that needs no package, with wrapped headings and `about` in its last row."""
-    body = _styled(pd.DataFrame([table.columns, *table.to_numpy(object), [about] * table.shape[1]]), "latex")
-    rows = [row.split(" & ") for row in body.hide(axis="columns").to_string(delimiter=" & ").splitlines()]
-    for symbol, command in {
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "*": "{*}",
-    }.items():
-        rows = [[cell.replace(symbol, command) for cell in row] for row in rows]
-    head = [
-        r"\shortstack{" + r"\\".join(textwrap.wrap(cell, 12, break_long_words=False)) + "}"
-        for cell in rows[0]
-    ]
     align = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
-    note = rf"\multicolumn{{{len(align)}}}{{p{{0.8\linewidth}}}}{{\footnotesize {rows[-1][0]}}}"
-    lines = [" & ".join(head) + r" \\ \hline", *(" & ".join(row) + r" \\" for row in rows[1:-1])]
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{align}}} \hline", *lines, rf"\hline {note}", r"\end{tabular}", ""]
-    )
+    stacks = [r"\\".join(textwrap.wrap(_latex(name), 12, break_long_words=False)) for name in table]
+    head = " & ".join(rf"\shortstack{{{stack}}}" for stack in stacks) + r" \\ \hline"
+    rows = [" & ".join(map(_latex, row)) + r" \\" for row in table.to_numpy(object)]
+    note = rf"\hline \multicolumn{{{len(align)}}}{{p{{0.8\linewidth}}}}{{\footnotesize {_latex(about)}}}"
+    return "\n".join([rf"\begin{{tabular}}{{{align}}} \hline", head, *rows, note, r"\end{tabular}", ""])
 
 
 def save_table(table: pd.DataFrame, stem: Path, about: str) -> None:
@@ -106,8 +93,6 @@ def save_table(table: pd.DataFrame, stem: Path, about: str) -> None:
 
 def points_of(curves: Mapping[str, Curve]) -> pd.DataFrame:
     """The numbers behind a DET or ROC plot, with rates as fractions."""
-    thin = {name: curve.thinned() for name, curve in curves.items()}
-    parts = [
-        {"system": name, "threshold": c.thresholds, "fmr": c.fmr, "fnmr": c.fnmr} for name, c in thin.items()
-    ]
+    thin = [(name, curve.thinned()) for name, curve in curves.items()]
+    parts = [{"system": name, "threshold": c.thresholds, "fmr": c.fmr, "fnmr": c.fnmr} for name, c in thin]
     return pd.concat(map(pd.DataFrame, parts))

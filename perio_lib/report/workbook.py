@@ -16,6 +16,8 @@ from perio_lib.report.parameters import DEFAULTS, ROLES, check_injected
 from perio_lib.report.saving import as_html, output_folder, save_figure, save_table
 from perio_lib.viz.style import Picture
 
+Trials = Iterable[Trial]
+
 
 def trial_for(role: str, settings: dict[str, Any]) -> Trial:
     """The set that plays a role, under its paper's protocol if it has one."""
@@ -46,12 +48,7 @@ class Workbook:
         display({"text/html": f"<p>{html.escape(text)}</p>", "text/plain": text}, metadata=marks, raw=True)
 
     def figure(
-        self,
-        name: str,
-        picture: Picture,
-        caption: str,
-        on: Iterable[Trial],
-        numbers: pd.DataFrame | None = None,
+        self, name: str, picture: Picture, caption: str, on: Trials, numbers: pd.DataFrame | None = None
     ) -> None:
         """Stamp a figure with the data that it is `on`, save it with the numbers behind it, and show it."""
         folder, about = self._destination(on)
@@ -61,7 +58,7 @@ class Workbook:
             write_csv(numbers, folder / "numbers" / f"{name}.csv")
         self._show({"image/png": png}, name, caption)
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, on: Iterable[Trial]) -> None:
+    def table(self, name: str, table: pd.DataFrame, caption: str, on: Trials) -> None:
         """Save a table with the data that it is `on`, and show it."""
         folder, about = self._destination(on)
         save_table(table, folder / "tables" / name, about)
@@ -76,16 +73,14 @@ class Workbook:
                 words += [*flag, f"{value:.6g}" if isinstance(value, float) else str(value)]
         return shlex.join(words)
 
-    def _destination(self, trials: Iterable[Trial]) -> tuple[Path, str]:
+    def _destination(self, trials: Trials) -> tuple[Path, str]:
         trials = list(trials)
         folder = output_folder(self.out, real=not all(trial.data.rendered for trial in trials))
         return folder, "; ".join(dict.fromkeys(trial.label for trial in trials))
 
     def _show(self, content: dict, name: str, caption: str) -> None:
         """The metadata lets `perio report` collect this output for its page."""
-        about, line = (
-            {"name": name, "caption": caption},
-            f"<p><small><b>{name}</b>. {html.escape(caption)}</small></p>",
-        )
+        about = {"name": name, "caption": caption}
+        line = f"<p><small><b>{name}</b>. {html.escape(caption)}</small></p>"
         display(content | {"text/plain": name}, metadata={"perio": about}, raw=True)
         display({"text/html": line, "text/plain": caption}, raw=True)

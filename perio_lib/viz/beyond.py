@@ -5,14 +5,13 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
 
 from perio_lib.evaluation.metrics import Curve
 from perio_lib.experiments.examples import Trio
 from perio_lib.eye.align import WINDOW
 from perio_lib.matchers.keypoints import Keypoints
 from perio_lib.viz.curves import det, legend_below
-from perio_lib.viz.eyes import dots, show
+from perio_lib.viz.eyes import dots, lines, show
 from perio_lib.viz.style import BLUE, ORANGE, SPARE, Picture, colours, figure
 
 
@@ -24,9 +23,7 @@ def checked_matches(matcher: Keypoints, eyes: Trio, label: str) -> Picture:
         to = (to - eyes.reference.iris[:2]) * eye.unit / eyes.reference.unit + eye.iris[:2]
         show(axes, eye.image, f"{kind}: {kept.sum()} of {len(kept)} matches move as their neighbours do")
         for which, colour, name in ((~kept, ORANGE, "rejected"), (kept, BLUE, "kept")):
-            axes.add_collection(
-                LineCollection(list(np.stack([at, to], 1)[which]), colors=colour, linewidths=0.8)
-            )
+            lines(axes, np.stack([at, to], 1)[which], colour, 0.8)
             dots(axes, at[which], 7, c=colour, linewidths=0, label=name)
         x, y = np.clip(eye.iris[:2] + np.outer([-1, 1], WINDOW) * eye.unit / 2, 0, eye.image.shape[::-1]).T
         axes.set(xlim=x, ylim=y[::-1])

@@ -1,12 +1,13 @@
 """Plots of scores and error rates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from perio_lib.data.records import Flags
@@ -21,20 +22,11 @@ def deviate(rate: np.ndarray | float) -> np.ndarray:
     return ndtri(np.clip(rate, 1e-7, 1 - 1e-7))
 
 
-def _lines(curves: Mapping[str, Curve]) -> list[tuple[Curve, dict]]:
+def _lines(curves: Mapping[str, Curve]) -> Iterator[tuple[Curve, dict]]:
     """Each curve, thinned, with its look. A sum of matchers is dashed."""
-    looks = zip(curves, colours(list(curves)), strict=True)
-    return [
-        (
-            curves[name].thinned(),
-            {
-                "label": f"{name}: EER {curves[name].eer:.2%}",
-                "color": colour,
-                "linestyle": "--" if " + " in name else "-",
-            },
-        )
-        for name, colour in looks
-    ]
+    for (name, curve), colour in zip(curves.items(), colours(list(curves)), strict=True):
+        style = "--" if " + " in name else "-"
+        yield curve.thinned(), {"label": f"{name}: EER {curve.eer:.2%}", "color": colour, "linestyle": style}
 
 
 def det(axes: Axes, curves: Mapping[str, Curve], title: str = "", legend: bool = True) -> None:
@@ -71,10 +63,8 @@ def legend_below(axes: Axes) -> None:
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
     labels = [str(line.get_label()) for line in lines]
     anchor = offset_copy(axes.transAxes, cast(Figure, axes.figure), y=-30, units="points")
-    columns = 2 if max(map(len, labels)) < 42 else 1
-    axes.legend(
-        lines, labels, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=anchor, ncols=columns
-    )
+    place: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
+    axes.legend(lines, labels, ncols=2 if max(map(len, labels)) < 42 else 1, **place)
 
 
 def det_figure(curves: Mapping[str, Curve], title: str) -> Picture:
@@ -84,9 +74,7 @@ def det_figure(curves: Mapping[str, Curve], title: str) -> Picture:
     return picture
 
 
-def histogram(
-    axes: Axes, scores: np.ndarray, mated: Flags, title: str = "", bins: np.ndarray | int = 60
-) -> None:
+def histogram(axes: Axes, scores: np.ndarray, mated: Flags, title: str = "", bins: ArrayLike = 60) -> None:
     """The share of each kind of pair in each bin of scores."""
     edges = np.histogram_bin_edges(scores[~np.isnan(scores)], bins)
     for name, kind in (("non-mated", scores[~mated]), ("mated", scores[mated])):

@@ -12,6 +12,9 @@ from perio_lib.viz.style import Picture
 LOOK = {"style": {"description_width": "135px"}, "layout": {"width": "370px"}}
 
 
+Command = Callable[..., str]
+
+
 def slider(label: str, value: float, low: float, high: float, step: float = 1) -> w.Widget:
     """A slider whose range stretches to hold `value`. It is for whole numbers if `step` is an int."""
     kind = w.IntSlider if isinstance(step, int) else w.FloatSlider
@@ -34,16 +37,13 @@ class Explorer(w.VBox):
         self,
         draw: Callable[..., Picture],
         controls: dict[str, w.Widget],
-        command: Callable[..., str] | None = None,
+        command: Command | None = None,
         panel: w.Widget | None = None,
         live: bool = True,
     ) -> None:
         self.draw, self.controls, self.command = draw, controls, command
-        self.picture, self.message, self.hint = (
-            w.Image(layout={"max_width": "100%", "align_self": "flex-start"}),
-            w.HTML(),
-            w.HTML(),
-        )
+        self.picture = w.Image(layout={"max_width": "100%", "align_self": "flex-start"})
+        self.message, self.hint = w.HTML(), w.HTML()
         self.bar = w.HBox([], layout={"align_items": "center"})
         self.error: Exception | None = None
         panel = panel or w.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
@@ -86,7 +86,5 @@ class Explorer(w.VBox):
 
     def _repr_mimebundle_(self, **options: Any) -> dict:
         """Jupyter shows the live widget. A static page shows the picture."""
-        return super()._repr_mimebundle_(**options) | {
-            "image/png": bytes(self.picture.value),
-            "text/plain": "A widget",
-        }
+        static = {"image/png": bytes(self.picture.value), "text/plain": "A widget"}
+        return super()._repr_mimebundle_(**options) | static

@@ -1,6 +1,6 @@
 """Pictures of eyes, and of what each matcher sees in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -34,6 +34,11 @@ def dots(axes: Axes, points: np.ndarray, size: float | np.ndarray, **look: Any) 
     return axes.scatter(points[:, 0], points[:, 1], size, **rim | look)
 
 
+def lines(axes: Axes, paths: Iterable[np.ndarray], colour: Any, width: float, **look: Any) -> None:
+    """Draw paths of (n, 2) points on an image."""
+    axes.add_collection(LineCollection(list(paths), colors=colour, linewidths=width, **look), autolim=False)
+
+
 def panels(images: Mapping[str, np.ndarray | Eye], columns: int = 0, width: float = 10) -> Picture:
     """Titled images in a grid. An `Eye` is drawn with its circles."""
     columns = columns or len(images)
@@ -59,25 +64,21 @@ def _arc(circle: Circle, iris: Circle | None = None, upper: bool = False) -> np.
 
 def outlines(eye: Eye) -> list[tuple[np.ndarray, str]]:
     """The pupil, the iris and the lids, as (points, colour)."""
-    lids = [
-        _arc(lid, eye.iris, upper) for lid, upper in ((eye.upper_lid, True), (eye.lower_lid, False)) if lid
-    ]
+    lids = [_arc(lid, eye.iris, lid is eye.upper_lid) for lid in (eye.upper_lid, eye.lower_lid) if lid]
     return [(_arc(eye.pupil), YELLOW), (_arc(eye.iris), SKY), *((lid, ORANGE) for lid in lids)]
 
 
 def outlined(axes: Axes, eye: Eye, title: str = "") -> None:
     """An eye with its circles."""
     show(axes, eye.image, title)
-    lines, looks = zip(*outlines(eye), strict=True)
-    axes.add_collection(LineCollection(lines, colors=looks, linewidths=1.1), autolim=False)
+    paths, colours = zip(*outlines(eye), strict=True)
+    lines(axes, paths, colours, 1.1)
 
 
 def pairs_of_eyes(pairs: Mapping[str, tuple[Eye, Eye]]) -> Picture:
     """Each pair side by side, under its title."""
-    return panels(
-        {title: beside(a.image, b.image) for title, (a, b) in pairs.items()}
-        or {"No pair was scored": np.zeros((1, 9))}
-    )
+    images = {title: beside(first.image, second.image) for title, (first, second) in pairs.items()}
+    return panels(images or {"No pair was scored": np.zeros((1, 9))})
 
 
 def beside(first: Image, second: Image) -> Image:
@@ -93,6 +94,11 @@ def grid_on(axes: Axes, eye: Eye, grid: Gabor, title: str = "") -> np.ndarray:
     low, high = points.min(axis=0) - grid.pitch(eye) / 2, points.max(axis=0) + grid.pitch(eye) / 2
     axes.set(xlim=(min(low[0], 0), max(high[0], columns)), ylim=(max(high[1], rows), min(low[1], 0)))
     return points
+
+
+def rings(axes: Axes, points: np.ndarray, size: float | np.ndarray, colour: str, width: float) -> None:
+    """Ring (n, 2) points on an image."""
+    dots(axes, points, size, facecolors="none", edgecolors=colour, linewidths=width)
 
 
 def chosen_points(axes: Axes, eye: Eye, grid: Gabor, chosen: Sequence[int], title: str = "") -> np.ndarray:
@@ -115,30 +121,22 @@ def code_image(bits: Flags, mask: Flags) -> np.ndarray:
     return ListedColormap(["black", "white", SKY])(levels, bytes=True)[..., :3]
 
 
-def orientations(axes: Axes, crop: Floats, histograms: Floats, title: str = "", every: int = 3) -> None:
+def orientations(axes: Axes, crop: Floats, histograms: Floats, title: str = "") -> None:
     """GOH's view: at some of its points, a stroke along the edges of each bin, as long as the bin is full."""
     show(axes, crop, title, alpha=0.35)
-    y, x, turn = np.mgrid[1 : len(histograms) : every, 1 : histograms.shape[1] : every, :8]
+    y, x, turn = np.mgrid[1 : len(histograms) : 3, 1 : histograms.shape[1] : 3, :8]
     reach = 22 * np.clip(histograms[y, x, turn], 0, 0.4) * np.exp(1j * (turn * np.pi / 8 + np.pi / 2))
     ends = (5 * (x + 1j * y) + 2 + 2j).reshape(-1, 1) + reach.reshape(-1, 1) * [-1, 1]
     strokes = np.stack([ends.real, ends.imag], axis=2)[np.abs(reach).ravel() > 1.5]
-    axes.add_collection(
-        LineCollection(list(strokes), colors="#7a4a00", linewidths=0.6, rasterized=True), autolim=False
-    )
+    lines(axes, strokes, "#7a4a00", 0.6, rasterized=True)
 
 
-def match_lines(
-    axes: Axes,
-    images: tuple[Image, Image],
-    matched: Sequence[np.ndarray] | np.ndarray,
-    title: str = "",
-    colour: str = GREEN,
-) -> None:
+def match_lines(axes: Axes, images: Sequence[Image], matched: Any, title: str, colour: str = GREEN) -> None:
     """Two images side by side, and a line for each match. `matched` has the (n, 2) points in each image."""
     first, second = images
     show(axes, beside(first, second), title)
     ends = np.stack([matched[0], matched[1] * len(first) / len(second) + [first.shape[1] + 8, 0]], axis=1)
-    axes.add_collection(LineCollection(list(ends), colors=colour, linewidths=0.7), autolim=False)
+    lines(axes, ends, colour, 0.7)
     dots(axes, ends.reshape(-1, 2), 5, c=YELLOW, linewidths=0)
 
 
@@ -148,10 +146,8 @@ def patch_shifts(axes: Axes, crop: Floats, found: Deformation, title: str = "") 
     homes = found.centres.reshape(-1, 2)
     places, half = homes + found.shifts.reshape(-1, 2), (homes[1, 0] - homes[0, 0]) / 2 - 0.7
     square = half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
-    axes.add_collection(
-        LineCollection(list(places[:, None] + square), colors=RED, linewidths=0.9), autolim=False
-    )
-    axes.add_collection(LineCollection(list(np.stack([homes, places], axis=1)), colors=YELLOW), autolim=False)
+    lines(axes, places[:, None] + square, RED, 0.9)
+    lines(axes, np.stack([homes, places], axis=1), YELLOW, 1.5)
     dots(axes, places, 9, c=YELLOW, zorder=3)
 
 

@@ -10,7 +10,7 @@ from perio_lib.evaluation.fusion import weight_grid
 from perio_lib.experiments.examples import Trio
 from perio_lib.experiments.ocular import NAMES, Curves, OcularStudy
 from perio_lib.viz.curves import histogram, legend_below, roc
-from perio_lib.viz.eyes import match_lines, orientations, patch_shifts, show
+from perio_lib.viz.eyes import match_lines, orientations, patch_shifts, rings, show
 from perio_lib.viz.style import COLOURS, GREEN, RED, YELLOW, Picture, colours, figure
 
 
@@ -30,40 +30,26 @@ def three_views(study: OcularStudy, eye: Eye) -> Picture:
     """Figure 3."""
     picture, (plain, first, second, third) = figure(2, 2, height=3.7, width=9)
     show(plain, eye.image, "The image")
-    orientations(
-        first, study.goh.crop(eye)[0], study.goh.histograms(eye), "GOH: which way the edges run, everywhere"
-    )
+    crop, histograms = study.goh.crop(eye)[0], study.goh.histograms(eye)
+    orientations(first, crop, histograms, "GOH: which way the edges run, everywhere")
     points, _ = study.msift.keypoints(eye)
     show(second, study.msift.preprocess(eye), f"m-SIFT: {len(points)} distinctive spots")
-    second.scatter(
-        *points[:, :2].T,
-        s=np.minimum(points[:, 2], 40) ** 2 / 3,
-        facecolors="none",
-        edgecolors=YELLOW,
-        linewidths=0.6,
-    )
-    patch_shifts(
-        third, study.pdm.crop(eye)[0], study.pdm.deformation(eye, eye), "PDM: patches that may each move"
-    )
+    rings(second, points, np.minimum(points[:, 2], 40) ** 2 / 3, YELLOW, 0.6)
+    still = study.pdm.deformation(eye, eye)
+    patch_shifts(third, study.pdm.crop(eye)[0], still, "PDM: patches that may each move")
     return picture
 
 
 def constraints(study: OcularStudy, eyes: Trio) -> Picture:
     """Figure 4, and the same for a non-mated pair."""
     picture, grid = figure(2, 2, height=2.45, width=11)
-    msift, plain = study.msift, study.msift.plain
-    reference = msift.encode([eyes.reference])
-    for row, (kind, eye) in zip(
-        grid.reshape(2, 2), {"Same eye": eyes.mate, "Different eyes": eyes.stranger}.items(), strict=True
-    ):
+    msift, reference = study.msift, study.msift.encode([eyes.reference])
+    ways = {"without": (msift.plain, RED), "with": (msift, GREEN)}
+    for row, kind, eye in zip(grid.reshape(2, 2), ("Same eye", "Different eyes"), eyes[1:], strict=True):
         probe, images = msift.encode([eye]), (msift.preprocess(eye), msift.preprocess(eyes.reference))
-        for axes, matcher, how, colour in zip(
-            row, (plain, msift), ("without", "with"), (RED, GREEN), strict=True
-        ):
-            matched = matcher.matches(probe, reference)
-            match_lines(
-                axes, images, matched, f"{kind}, {how} constraints: {len(matched[0])} matches", colour
-            )
+        for axes, (how, (matcher, colour)) in zip(row, ways.items(), strict=True):
+            found = matcher.matches(probe, reference)
+            match_lines(axes, images, found, f"{kind}, {how} constraints: {len(found[0])} matches", colour)
     return picture
 
 
@@ -107,25 +93,20 @@ def boxes(groups: Mapping[str, tuple[int, dict[str, Floats]]]) -> Picture:
     """Figure 8, from `mated_under` for each fault."""
     picture, row = figure(1, len(groups), height=3.6, width=9)
     for axes, (fault, (images, scores)) in zip(row, groups.items(), strict=True):
-        drawn = axes.boxplot(
-            list(scores.values()), tick_labels=list(scores), patch_artist=True, medianprops={"color": "black"}
-        )
+        drawn = axes.boxplot(list(scores.values()), patch_artist=True, medianprops={"color": "black"})
         for box, colour in zip(drawn["boxes"], colours(list(scores)), strict=True):
             box.set_facecolor(colour)
-        axes.set(
-            title=f"{fault.title()}: the {images} worst images",
-            ylabel="Mated score after min-max",
-            ylim=(-0.03, 1.03),
-        )
+        axes.set(title=f"{fault.title()}: the {images} worst images", xticklabels=list(scores))
+        axes.set(ylabel="Mated score after min-max", ylim=(-0.03, 1.03))
     return picture
 
 
-def score_clouds(study: OcularStudy, most: int = 3000) -> Picture:
-    """Up to `most` pairs of each kind, placed by each two of the matchers."""
+def score_clouds(study: OcularStudy) -> Picture:
+    """Up to 3,000 pairs of each kind, placed by each two of the matchers."""
     picture, row = figure(1, 3, height=3.5)
     for name, mated in (("non-mated", False), ("mated", True)):
         which = np.flatnonzero(study.trial.pairs.mated == mated)
-        scores = dict(zip(NAMES, study.normalised[:, which[:: 1 + len(which) // most]], strict=True))
+        scores = dict(zip(NAMES, study.normalised[:, which[:: 1 + len(which) // 3000]], strict=True))
         for axes, (x, y) in zip(row, combinations(NAMES, 2), strict=True):
             axes.scatter(scores[x], scores[y], s=6, alpha=0.5, linewidths=0, color=COLOURS[name], label=name)
             axes.set(xlabel=f"{x} score, 0 to 1", ylabel=f"{y} score, 0 to 1")
@@ -138,13 +119,10 @@ def weight_maps(study: OcularStudy) -> Picture:
     """Both objectives over all weights. They sum to 1, so they fill a triangle."""
     picture, row = figure(1, 2, height=3.7)
     corners = np.array([[0, 0], [1, 0], [0.5, 0.87]])
-    places = np.array(weight_grid(len(NAMES))) @ corners
-    for axes, errors, label in zip(
-        row, 100 * study.weight_errors.T, ("EER (%)", "FRR at 0.1% FAR (%)"), strict=True
-    ):
-        dots = axes.scatter(
-            *places.T, c=errors, s=115, marker="h", cmap="viridis", vmax=np.percentile(errors, 90)
-        )
+    places, labels = np.array(weight_grid()) @ corners, ("EER (%)", "FRR at 0.1% FAR (%)")
+    for axes, errors, label in zip(row, 100 * study.weight_errors.T, labels, strict=True):
+        highest = np.percentile(errors, 90)
+        dots = axes.scatter(*places.T, c=errors, s=115, marker="h", cmap="viridis", vmax=highest)
         axes.scatter(*places[errors.argmin()], s=150, marker="*", c="white", edgecolors="black")
         for name, (x, y) in zip(NAMES, corners, strict=True):
             axes.text(x, y + (0.06 if y else -0.06), f"{name} alone", ha="center", va="center")

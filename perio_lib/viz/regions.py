@@ -9,7 +9,7 @@ from perio_lib.evaluation.metrics import Curve
 from perio_lib.experiments.published import DATABASES, SFFS_SIZES
 from perio_lib.experiments.regions import ALL, BEST, FEW, OFF_IRIS, ON_IRIS, GridStudy
 from perio_lib.viz.curves import det, legend_below
-from perio_lib.viz.eyes import chosen_points, grid_on, heat_on
+from perio_lib.viz.eyes import chosen_points, dots, grid_on, heat_on
 from perio_lib.viz.style import SKY, SPARE, YELLOW, Picture, figure
 
 Studies = Mapping[str, GridStudy]
@@ -20,14 +20,10 @@ def grids(studies: Studies) -> Picture:
     picture, row = figure(1, len(studies), height=4.2)
     for axes, study in zip(row, studies.values(), strict=True):
         eye, grid = study.example, study.grid
-        title = (
-            f"{study.trial.data.name}: {grid.rows} x {grid.columns} points, {grid.pitch(eye):.0f} px apart"
-        )
-        points, on_iris = grid_on(axes, eye, grid, title), grid.on_iris(eye)
-        axes.scatter(
-            *points[on_iris].T, s=60, c=YELLOW, marker="X", edgecolors="black", linewidths=0.5, label=ON_IRIS
-        )
-        axes.scatter(*points[~on_iris].T, s=30, c=SKY, edgecolors="black", linewidths=0.5, label=OFF_IRIS)
+        spacing = f"{grid.rows} x {grid.columns} points, {grid.pitch(eye):.0f} px apart"
+        points, on_iris = grid_on(axes, eye, grid, f"{study.trial.data.name}: {spacing}"), grid.on_iris(eye)
+        dots(axes, points[on_iris], 60, c=YELLOW, marker="X", label=ON_IRIS)
+        dots(axes, points[~on_iris], 30, c=SKY, label=OFF_IRIS)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
     return picture
 
@@ -44,8 +40,8 @@ def point_maps(studies: Studies) -> Picture:
         top.set(title=f"{study.trial.data.name}: EER (%) of each point alone", xlabel="Column", ylabel="Row")
         for axis, count in zip((top.yaxis, top.xaxis), eers.shape, strict=True):
             axis.set_ticks(range(count), range(1, count + 1))
-        dots = heat_on(bottom, study.example, study.grid, eers.ravel())
-        picture.colorbar(dots, ax=[top, bottom], label="EER (%); darker is better", shrink=0.6)
+        heat = heat_on(bottom, study.example, study.grid, eers.ravel())
+        picture.colorbar(heat, ax=[top, bottom], label="EER (%); darker is better", shrink=0.6)
     return picture
 
 
@@ -58,11 +54,10 @@ def sizes(studies: Studies, tables: Mapping[str, pd.DataFrame]) -> Picture:
             axes.plot(table[how], color=colour, label=f"{how}, chosen on the test scores")
             axes.plot(table[f"{how}, held out"], color=colour, linestyle=":", label=f"{how}, held-out people")
         axes.plot(table[ALL], color=SKY, label="all points as one vector")
-        axes.plot(
-            len(found.best.points), 100 * found.best.eer, "ko", markersize=5, label="best set", clip_on=False
-        )
+        best = len(found.best.points)
+        axes.plot(best, 100 * found.best.eer, "ko", markersize=5, label="best set", clip_on=False)
         cut = 1 - found.best.eer / found.whole_eer if found.whole_eer else 0
-        title = f"{study.trial.data.name}: best with {len(found.best.points)} points, EER cut by {cut:.0%}"
+        title = f"{study.trial.data.name}: best with {best} points, EER cut by {cut:.0%}"
         title += f"\nPaper, {DATABASES[role]}: best with {SFFS_SIZES[role][1]} points, EER cut by over 25%"
         axes.set(title=title, xlabel="Number of grid points", ylabel="EER (%)", ylim=(0, None))
         axes.grid()
@@ -76,10 +71,8 @@ def selections(studies: Studies) -> Picture:
     for row, (role, study) in zip(grid.reshape(-1, 5), studies.items(), strict=True):
         found = study.selections[0]
         few, best, most = len(found.few.points), len(found.best.points), len(found.by_size)
-        spare = [
-            n for n in dict.fromkeys([1, 3, 10, most // 2, 2, 5, 4]) if 0 < n <= most and n not in (few, best)
-        ]
-        shown = sorted([*{few, best}, *spare][:5])
+        wanted = dict.fromkeys([few, best, 1, 3, 10, most // 2, 2, 5, 4])
+        shown = sorted([size for size in wanted if 0 < size <= most][:5])
         for axes in row:
             axes.set_axis_off()
         for axes, size in zip(row, shown, strict=False):
@@ -98,14 +91,11 @@ def det_panels(studies: Studies, curves: Mapping[str, Mapping[str, Curve]]) -> P
     picture, grid = figure(2, len(studies), height=5.3, width=11)
     for top, bottom, (role, study) in zip(*grid.reshape(2, -1), studies.items(), strict=True):
         name, found = study.trial.data.name, study.selections[0]
-        title = (
-            f"{name}: SFFS with {len(found.few.points)} (fewest) and {len(found.best.points)} (best) points"
-        )
+        few, best = len(found.few.points), len(found.best.points)
+        title = f"{name}: SFFS with {few} (fewest) and {best} (best) points"
         title += "\nPaper, {}: {} and {} points".format(DATABASES[role], *SFFS_SIZES[role])
-        for axes, parts, heading in (
-            (top, (ALL, FEW, BEST), title),
-            (bottom, (ALL, ON_IRIS, OFF_IRIS), f"{name}: points on and off the iris"),
-        ):
+        split = bottom, (ALL, ON_IRIS, OFF_IRIS), f"{name}: points on and off the iris"
+        for axes, parts, heading in ((top, (ALL, FEW, BEST), title), split):
             names = [*parts, "iris", *(f"iris + {part}" for part in parts)]
             det(axes, {system: curves[role][system] for system in names}, heading)
     return picture

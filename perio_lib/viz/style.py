@@ -8,9 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW = (
-    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
-)  # fmt: skip
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PINK, SKY, YELLOW = "#CC79A7", "#56B4E9", "#F0E442"
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
 
 COLOURS = {
@@ -48,21 +47,27 @@ class Picture(Figure):
         return self.png(effort=6)
 
 
-def figure(
-    rows: int = 1, columns: int = 1, height: float = 3.4, width: float = 10, quick: bool = False, **grid: Any
-) -> tuple[Picture, np.ndarray]:
+Drawing = tuple[Picture, np.ndarray]
+
+
+def figure(rows: int = 1, columns: int = 1, height: float = 3.4, width: float = 10, **grid: Any) -> Drawing:
     """A figure and a flat array of its axes; sizes are in inches, `height` for each row.
 
-    `quick` uses fixed margins, which halves the time that a widget takes to draw.
+    Given any of `GridSpec`'s margins, it is laid out by those, which halves the time that it takes to draw.
     """
     mpl.rcParams.update(STYLE)
     total = rows * height
     layout = ConstrainedLayoutEngine(h_pad=0.06, rect=(0, 0, 1, 1 - 0.08 / total))  # Room for the titles.
-    picture = Picture(figsize=(width, total), layout=None if quick else layout)
-    if quick:
-        margins = {"left": 0.06, "right": 0.985, "bottom": 0.5 / total, "top": 1 - 0.42 / total}
-        grid = margins | {"wspace": 0.24, "hspace": 0.3} | grid
-    return picture, picture.subplots(rows, columns, squeeze=False, gridspec_kw=grid).ravel()
+    picture = Picture(figsize=(width, total), layout=None if grid else layout)
+    margins = dict(left=0.01, right=0.985, bottom=0.5 / total, top=1 - 0.42 / total, wspace=0.24, hspace=0.3)
+    return picture, picture.subplots(
+        rows, columns, squeeze=False, gridspec_kw=grid and margins | grid
+    ).ravel()
+
+
+def photos(columns: int, height: float, width: float = 10) -> Drawing:
+    """A quick `figure` for a row of images, which need no room for axis labels."""
+    return figure(1, columns, height, width, bottom=0.01, wspace=0.03)
 
 
 def colours(names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from perio_lib.data.records import Circle, Eye, Floats, Image
+from perio_lib.data.records import SIDES, Circle, Eye, Floats, Image
 from perio_lib.data.render import layers
 from perio_lib.data.render.capture import NIR, Camera, Capture
 from perio_lib.data.render.person import Face, textures
@@ -31,7 +31,7 @@ def photograph(
 
     The iris and the pupil stay round at any gaze, so that the circles are exact.
     """
-    require_known("side", side, ("left", "right"))
+    require_known("side", side, SIDES)
     if min(person, seed, capture.session) < 0:
         raise PerioError("The numbers of a person, a seed and a session start at 0.")
     if not (0 < capture.dilation < 0.9 and 0.2 <= capture.zoom <= 5):

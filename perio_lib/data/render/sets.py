@@ -1,6 +1,7 @@
 """The four rendered sets, one for each database of the papers."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -19,8 +20,6 @@ from perio_lib.workers import spread
 
 TURNS = (*FAULTS, "illumination", "deformation", *[""] * 14)
 """Non-ideal images take these faults in turn, so that even a small set shows them all."""
-FULL_SIZE = 27.0
-"""The `scale` that gives the sizes of both FOCS (136 people, 9,581 images) and FRGC (568 people)."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ RENDERED = {
 def rendered_set(name: str, *, seed: int = 0, quick: bool = False, scale: float = 1.0) -> Dataset:
     """One of `RENDERED`, drawn into the cache on first use. Each set and each seed has its own people.
 
-    `scale` multiplies the size of the non-ideal and face sets, up to that of the real database.
+    `scale` multiplies the size of the non-ideal and face sets, up to the real databases' at 27.
     """
     require_known("rendered set", name, RENDERED)
     if seed < 0 or not 0 < scale < np.inf:
@@ -56,7 +55,7 @@ def rendered_set(name: str, *, seed: int = 0, quick: bool = False, scale: float 
         try:
             with cache.replacing(root) as scratch:
                 scratch.mkdir()
-                rows = spread(lambda eye: _write_eye(scratch, name, seed, *eye), eyes, f"Rendering {name}")
+                rows = spread(partial(_write_eye, scratch, name, seed), eyes, f"Rendering {name}")
                 table = pd.DataFrame([row for eye in rows for row in eye])
                 table.to_csv(scratch / "manifest.csv", index=False)
         except OSError as error:
@@ -98,10 +97,8 @@ def shot(name: str, seed: int, subject: int, side: str, session: int, sample: in
     return *photograph(person, side, capture, recipe.camera, 1000 * session + sample), labels
 
 
-def _write_eye(
-    root: Path, name: str, seed: int, subject: int, side: str, sessions: int, samples: int
-) -> list[dict]:
-    rows = []
+def _write_eye(root: Path, name: str, seed: int, eye_plan: tuple[int, str, int, int]) -> list[dict]:
+    rows, (subject, side, sessions, samples) = [], eye_plan
     for session, sample in np.ndindex(sessions, samples):
         picture, eye, labels = shot(name, seed, subject, side, session, sample)
         who = dict(subject=f"{subject + 1:03}", side=side, session=session + 1, sample=f"{sample + 1:02}")

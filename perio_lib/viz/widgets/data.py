@@ -8,9 +8,10 @@ from pathlib import Path
 import ipywidgets as w
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 
 from perio_lib.data.manifest import read_manifest, save_circles
-from perio_lib.data.records import Circle, Eye
+from perio_lib.data.records import Eye
 from perio_lib.data.render.capture import PORTRAIT, Capture
 from perio_lib.data.render.draw import photograph
 from perio_lib.errors import PerioError
@@ -22,7 +23,7 @@ from perio_lib.matchers.msift import MSift
 from perio_lib.viz.comparison import why
 from perio_lib.viz.explorer import Explorer, choice, slider
 from perio_lib.viz.eyes import match_lines, outlined, show
-from perio_lib.viz.style import Picture, colours, figure
+from perio_lib.viz.style import Picture, colours, figure, photos
 
 SMALL = replace(PORTRAIT, width=400, height=300, radius=50)
 
@@ -36,20 +37,14 @@ def guess_who() -> Explorer:
         capture = Capture(gaze_x=gaze_x, blur=blur, roll=4, light=0.9, session=1)
         second, probe = photograph(person, "left", capture, SMALL, seed=1)
         matched = to_image * np.array(msift.matches(enrolled, probe))
-        count, (picture, (axes,)) = matched.shape[1], figure(height=3.9, quick=True, left=0.01, bottom=0.01)
-        title = f"Rendered people 0 and {person}: {count} spots match" + ", of which 40 are drawn" * (
-            count > 40
-        )
-        match_lines(
-            axes, (first, second), np.random.default_rng(0).permutation(matched, axis=1)[:, :40], title
-        )
+        title = f"Rendered people 0 and {person}: {matched.shape[1]} spots match"
+        title += ", of which 40 are drawn" if matched.shape[1] > 40 else ""
+        picture, (axes,) = photos(1, height=3.9)
+        match_lines(axes, (first, second), default_rng(0).permutation(matched, axis=1)[:, :40], title)
         return picture
 
-    controls = {
-        "person": slider("Person on the right", 0, 0, 9),
-        "gaze_x": slider("Gaze", 0.2, -0.8, 0.8, 0.1),
-    }
-    return Explorer(draw, controls | {"blur": slider("Blur", 0.01, 0, 0.15, 0.01)})
+    person, gaze = slider("Person on the right", 0, 0, 9), slider("Gaze", 0.2, -0.8, 0.8, 0.1)
+    return Explorer(draw, {"person": person, "gaze_x": gaze, "blur": slider("Blur", 0.01, 0, 0.15, 0.01)})
 
 
 def browser(sets: Mapping[str, Located]) -> Explorer:
@@ -60,30 +55,27 @@ def browser(sets: Mapping[str, Located]) -> Explorer:
         table = eyes.data.table[eyes.readable]
         people = table["subject"].unique()
         own = table[table["subject"] == people[(person - 1) % len(people)]]
-        picture, row = figure(1, 2, height=3.9, quick=True, left=0.01, bottom=0.01, wspace=0.03)
+        picture, row = photos(2, height=3.9)
         for axes, index in zip(row, (own.index[0], own.index[(image - 1) % len(own)]), strict=True):
             outlined(axes, eyes.eye(index), "Person {subject}, {side} eye\n{path}".format(**eyes.rows[index]))
         return picture
 
     def fit_sliders(_: object = None) -> None:
-        images = sets[controls["name"].value].data.table.groupby("subject").size()
-        controls["person"].max, controls["image"].max = len(images), max(int(images.max()), 2)
+        images = sets[name.value].data.table.groupby("subject").size()
+        person.max, image.max = len(images), max(int(images.max()), 2)
 
-    controls = {
-        "name": choice("Set", list(sets)),
-        "person": slider("Person", 1, 1, 2),
-        "image": slider("Image on the right", 2, 1, 2),
-    }
+    name, person = choice("Set", list(sets)), slider("Person", 1, 1, 2)
+    image = slider("Image on the right", 2, 1, 2)
     fit_sliders()
-    controls["name"].observe(fit_sliders, "value")
-    return Explorer(draw, controls)
+    name.observe(fit_sliders, "value")
+    return Explorer(draw, {"name": name, "person": person, "image": image})
 
 
 def studio() -> Explorer:
     """How much can one eye's picture change while the person stays the same?"""
 
     def draw(person: int, **capture: float) -> Picture:
-        picture, (left, right) = figure(1, 2, height=3.9, quick=True, left=0.01, bottom=0.01, wspace=0.03)
+        picture, (left, right) = photos(2, height=3.9)
         colour, eye = photograph(person, "left", Capture(**capture), SMALL)  # type: ignore[arg-type]
         show(left, colour, f"Rendered person {person}")
         outlined(right, eye, "What a matcher gets: grey levels and circles")
@@ -109,7 +101,7 @@ def degrader(eyes: Trio, matchers: Mapping[str, Matcher]) -> Explorer:
         level = max(strength * LEVELS[fault][-1], 1 if fault == RESOLUTION else 1e-3)
         worse = degrade(eyes.mate, fault, level)
         left = 100 * (score_pair(matchers, worse, enrolled) - floor) / (clean - floor).where(clean > floor)
-        picture, (image, bars) = figure(1, 2, height=3.6, quick=True, left=0.01, wspace=0.3)
+        picture, (image, bars) = figure(1, 2, height=3.6, wspace=0.3)
         outlined(image, worse, f"{fault}: {level:.2f}")
         bars.barh(left.index, left.fillna(0), color=colours(list(left.index)))
         bars.bar_label(bars.containers[0], np.where(left.isna(), " no lead, or failed", ""))
@@ -117,9 +109,8 @@ def degrader(eyes: Trio, matchers: Mapping[str, Matcher]) -> Explorer:
         bars.set(xlim=(-30, 130), xlabel="Lead over a stranger's score that is left (%)")
         return picture
 
-    return Explorer(
-        draw, {"fault": choice("Fault", list(LEVELS)), "strength": slider("Strength", 0.5, 0, 1, 0.1)}
-    )
+    controls = {"fault": choice("Fault", list(LEVELS)), "strength": slider("Strength", 0.5, 0, 1, 0.1)}
+    return Explorer(draw, controls)
 
 
 def uploader(example: Trio) -> Explorer:
@@ -137,11 +128,10 @@ def uploader(example: Trio) -> Explorer:
                 pair = eyes_in(paths, side)
         return why(pair[0], pair[1], pair_scores(*pair))
 
-    uploads = {
-        name: w.FileUpload(description=f"{name.title()} image", layout={"width": "180px"})
-        for name in ("first", "second")
-    }
-    explorer = Explorer(draw, uploads | {"side": choice("In a face, use the", ["right", "left"])}, live=False)
+    labels = "First image", "Second image"
+    first, second = (w.FileUpload(description=label, layout={"width": "180px"}) for label in labels)
+    side = choice("In a face, use the", ["right", "left"])
+    explorer = Explorer(draw, {"first": first, "second": second, "side": side}, live=False)
     explorer.button("Compare", explorer.redraw)
     return explorer
 
@@ -158,20 +148,15 @@ def circle_editor(manifest: str | Path) -> Explorer:
 
     def moved(eye: Eye, by: dict) -> dict:
         """Moves are in iris radii. The pupil goes along with the iris."""
-        shifts = {
-            "iris": (by["iris_x"], by["iris_y"]),
-            "pupil": (by["iris_x"] + by["pupil_x"], by["iris_y"] + by["pupil_y"]),
-        }
-        return {
-            name: Circle(old.x + x * eye.iris.r, old.y + y * eye.iris.r, old.r * 2 ** by[f"{name}_r"])
-            for (name, (x, y)), old in zip(shifts.items(), (eye.iris, eye.pupil), strict=True)
-        }
+        r, right, down = eye.iris.r, by["iris_x"], by["iris_y"]
+        iris = eye.moved(right * r, down * r).iris
+        pupil = eye.moved((right + by["pupil_x"]) * r, (down + by["pupil_y"]) * r).pupil
+        circles = {"iris": iris, "pupil": pupil}
+        return {name: circle._replace(r=circle.r * 2 ** by[f"{name}_r"]) for name, circle in circles.items()}
 
     def draw(row: int, **by: float) -> Picture:
-        eye, (picture, (axes,)) = (
-            state["eyes"].eye(row),
-            figure(height=4.2, width=6, quick=True, left=0.01, bottom=0.01),
-        )
+        eye = state["eyes"].eye(row)
+        picture, (axes,) = photos(1, height=4.2, width=6)
         outlined(axes, replace(eye, **moved(eye, by)), state["eyes"].rows[row]["path"])
         return picture
 
@@ -181,22 +166,17 @@ def circle_editor(manifest: str | Path) -> Explorer:
 
     def save() -> str:
         row, now = explorer.values["row"], read_manifest(manifest).table
-        listed = state["eyes"].rows[row]
-        found = now.index[(now["path"] == listed["path"]) & (now["side"] == listed["side"])]
+        path, side = (state["eyes"].rows[row][name] for name in ("path", "side"))
+        found = now.index[(now["path"] == path) & (now["side"] == side)]
         if len(found) != 1:
-            raise PerioError(
-                f"{manifest} must have one row for the {listed['side']} eye in {listed['path']}."
-            )
+            raise PerioError(f"{manifest} must have one row for the {side} eye in {path}.")
         circles = moved(state["eyes"].whole(row), explorer.values)
-        lids = (
-            {"upper_lid": None, "lower_lid": None}
-            if any(moves[f"iris_{part}"].value for part in "xyr")
-            else {}
-        )
-        save_circles(manifest, found[0], circles | lids)  # Lids that are cleared are found again.
+        if any(moves[f"iris_{part}"].value for part in "xyr"):
+            circles |= {"upper_lid": None, "lower_lid": None}  # Lids that are cleared are found again.
+        save_circles(manifest, found[0], circles)
         state["eyes"] = locate(read_manifest(manifest))
         reset()
-        return f"Saved the circles of {listed['path']}."
+        return f"Saved the circles of {path}."
 
     doubt = pd.to_numeric(table.get("found_confidence", table["confidence"]), errors="coerce")
     doubtful_first = table.loc[doubt.sort_values(kind="stable").index]

@@ -10,14 +10,13 @@ from perio_lib.evaluation.folds import thinned
 from perio_lib.evaluation.fusion import shares, weighted_sum
 from perio_lib.evaluation.metrics import curve_of
 from perio_lib.experiments.examples import Trio, worst_pair
-from perio_lib.experiments.ocular import OcularStudy, loosened
+from perio_lib.experiments.ocular import NAMES, OcularStudy, loosened
 from perio_lib.matchers.msift import MSift
 from perio_lib.matchers.pdm import Pdm
 from perio_lib.viz.curves import det, deviate, histogram
-from perio_lib.viz.explorer import Explorer, slider
+from perio_lib.viz.explorer import Command, Explorer, slider
 from perio_lib.viz.eyes import beside, match_lines, patch_shifts, show
-from perio_lib.viz.style import Picture, figure
-from perio_lib.viz.widgets.regions import Command
+from perio_lib.viz.style import Picture, figure, photos
 
 
 def constraint_explorer(eyes: Trio, start: MSift, command: Command) -> Explorer:
@@ -26,7 +25,7 @@ def constraint_explorer(eyes: Trio, start: MSift, command: Command) -> Explorer:
     image, *images = (start.preprocess(eye) for eye in eyes)
 
     def draw(**limits: float) -> Picture:
-        picture, row = figure(1, 2, height=2.6, width=11, quick=True, left=0.005, bottom=0.01, wspace=0.03)
+        picture, row = photos(2, height=2.6, width=11)
         for axes, kind, probe, shown in zip(row, ("Same eye", "Different eyes"), probes, images, strict=True):
             matched = replace(start, **limits).matches(probe, reference)
             match_lines(axes, (shown, image), matched, f"{kind}: {len(matched[0])} matches")
@@ -46,7 +45,7 @@ def prior_explorer(eyes: Trio, looseness: float, rounds: int, command: Command) 
     crops = [Pdm().crop(eye)[0] for eye in eyes[1:]]
 
     def draw(looseness: float, rounds: int) -> Picture:
-        picture, row = figure(1, 2, height=4.2, width=8.4, quick=True, left=0.01, bottom=0.01, wspace=0.03)
+        picture, row = photos(2, height=4.2, width=8.4)
         for axes, kind, probe, crop in zip(row, ("Same eye", "Different eye"), probes, crops, strict=True):
             found = loosened(Pdm(rounds=rounds), looseness).deformation(probe, reference)
             patch_shifts(axes, crop, found, f"{kind}: score {found.scores.sum():.1f}")
@@ -73,32 +72,26 @@ def weight_explorer(study: OcularStudy, weights: tuple[float, ...], command: Com
         fused = weighted_sum(scores, shares(pdm_weight, goh_weight, msift_weight))
         curve, accepted = curve_of(fused, pairs.mated), fused >= threshold
         fmr, fnmr = accepted[~pairs.mated].mean(), 1 - accepted[pairs.mated].mean()
-        picture, (spread, trade, *wrong) = figure(
-            2, 2, height=2.7, quick=True, height_ratios=[3, 2], bottom=0.01, hspace=0.42
-        )
+        layout: dict = {"height_ratios": [3, 2], "left": 0.06, "bottom": 0.01, "hspace": 0.42}
+        picture, (spread, trade, *wrong) = figure(2, 2, height=2.7, **layout)
         histogram(spread, fused, pairs.mated, f"FMR {fmr:.2%}, FNMR {fnmr:.2%}", np.linspace(0, 1, 81))
         spread.axvline(threshold, color="black")
         det(trade, {"fusion-paper": curve}, f"EER {curve.eer:.2%}", legend=False)
         trade.plot(*np.clip(deviate(np.array([fmr, fnmr])), *trade.get_xlim()), "ko", clip_on=False)
-        for axes, kind, mated in zip(
-            wrong, ("false non-matches", "false matches"), (True, False), strict=True
-        ):
+        for axes, mated in zip(wrong, (True, False), strict=True):
+            kind = "false non-matches" if mated else "false matches"
             count = int(((pairs.mated == mated) & (accepted != mated)).sum())
             axes.set_axis_off()
             axes.set_title(f"No {kind}" if not count else f"{count:,} {kind}, all failed comparisons")
             for k in worst_pair(fused, pairs, mated):
                 if accepted[k] != mated:
-                    show(
-                        axes,
-                        beside(thumbnail(pairs.reference[k]), thumbnail(pairs.probe[k])),
-                        f"The worst of {count:,} {kind}",
-                    )
+                    pair = beside(thumbnail(pairs.reference[k]), thumbnail(pairs.probe[k]))
+                    show(axes, pair, f"The worst of {count:,} {kind}")
         return picture
 
-    labels = {"pdm_weight": "PDM's weight", "goh_weight": "GOH's weight", "msift_weight": "m-SIFT's weight"}
     controls = {
-        name: slider(label, weight, 0, 1, 0.05)
-        for (name, label), weight in zip(labels.items(), weights, strict=True)
+        f"{name}_weight": slider(f"{label}'s weight", weight, 0, 1, 0.05)
+        for name, label, weight in zip(("pdm", "goh", "msift"), NAMES, weights, strict=True)
     }
     start = np.nan_to_num(curve_of(weighted_sum(scores, shares(*weights)), pairs.mated).eer_threshold)
     controls["threshold"] = slider("Threshold", float(start), 0, 1, 0.005)

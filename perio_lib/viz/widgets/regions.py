@@ -1,6 +1,5 @@
 """Widgets for the regions paper: notebooks 02, 03 and 04."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -12,11 +11,9 @@ from perio_lib.experiments.examples import Trio
 from perio_lib.experiments.regions import GridStudy, in_radii
 from perio_lib.matchers.gabor import Gabor, chi_square_matrix, distribution
 from perio_lib.matchers.iris import Iris
-from perio_lib.viz.explorer import Explorer, choice, slider
-from perio_lib.viz.eyes import chosen_points, code_image, filter_mosaic, outlined, show
-from perio_lib.viz.style import BLUE, PINK, RED, SKY, SPARE, Picture, figure
-
-Command = Callable[..., str]
+from perio_lib.viz.explorer import Command, Explorer, choice, slider
+from perio_lib.viz.eyes import chosen_points, code_image, filter_mosaic, outlined, rings, show
+from perio_lib.viz.style import BLUE, PINK, RED, SKY, SPARE, Picture, figure, photos
 
 
 def pair_choice() -> w.Dropdown:
@@ -32,20 +29,14 @@ def grid_explorer(eyes: Trio, start: Gabor, command: Command) -> Explorer:
         grid, pair = Gabor(**shape), (eyes.reference, eyes[other])  # type: ignore[arg-type]
         point = (min(row, grid.rows) - 1) * grid.columns + min(column, grid.columns) - 1
         values = [distribution(grid.magnitudes(eye))[point : point + 1] for eye in pair]
-        picture, (first, second, bank, bars) = figure(
-            1, 4, height=2.9, width=11, quick=True, left=0.005, wspace=0.2
-        )
+        picture, (first, second, bank, bars) = figure(1, 4, height=2.9, width=11, wspace=0.2)
         for axes, eye, title in zip((first, second), pair, ("Reference", "Probe"), strict=True):
             chosen_points(axes, eye, grid, [point], title)
         show(bank, filter_mosaic(grid), "The point's 30 filters")
         for shares, colour, label in zip(values, (BLUE, RED), ("reference", "probe"), strict=True):
             bars.stairs(100 * shares[0], color=colour, label=label, linewidth=1.4)
-        bars.set(
-            title=f"Chi-square distance {chi_square_matrix(*values)[0, 0]:.3f}",
-            xlabel="Filter, fine to coarse",
-            ylabel="Share (%)",
-            xticks=[0, 12, 24],
-        )
+        bars.set_title(f"Chi-square distance {chi_square_matrix(*values)[0, 0]:.3f}")
+        bars.set(xlabel="Filter, fine to coarse", ylabel="Share (%)", xticks=[0, 12, 24])
         bars.locator_params(axis="y", nbins=3)
         bars.legend(loc="upper left")
         return picture
@@ -70,21 +61,12 @@ def sffs_stepper(study: GridStudy) -> Explorer:
     eers, removed = 100 * np.array([s.eer for s in steps]), np.flatnonzero([not s.added for s in steps])
 
     def draw(move: int) -> Picture:
-        step, (picture, (eye, path)) = (
-            steps[move - 1],
-            figure(1, 2, height=3.7, quick=True, left=0.01, wspace=0.16),
-        )
-        title = (
-            f"Move {move} {'adds' if step.added else 'removes'} the ringed point: {len(step.points)} chosen"
-        )
+        step = steps[move - 1]
+        verb, colour = ("adds", SKY) if step.added else ("removes", RED)
+        picture, (eye, path) = figure(1, 2, height=3.7, wspace=0.16)
+        title = f"Move {move} {verb} the ringed point: {len(step.points)} chosen"
         points = chosen_points(eye, study.example, study.grid, step.points, title)
-        eye.scatter(
-            *points[step.point],
-            s=260,
-            facecolors="none",
-            edgecolors=SKY if step.added else RED,
-            linewidths=2.5,
-        )
+        rings(eye, points[[step.point]], 260, colour, 2.5)
         path.plot(np.arange(1, len(steps) + 1), eers, color=SPARE[6], label="after each move")
         path.plot(removed + 1, eers[removed], "v", color=RED, markersize=4, label="a removal")
         path.axvline(move, color=SKY)
@@ -101,15 +83,12 @@ def point_switches(study: GridStudy) -> Explorer:
 
     def draw(**switches: bool) -> Picture:
         chosen = np.flatnonzero(list(switches.values()))
-        picture, (eye, bars) = figure(1, 2, height=3.5, quick=True, left=0.01, wspace=0.3)
+        picture, (eye, bars) = figure(1, 2, height=3.5, wspace=0.3)
         chosen_points(eye, study.example, study.grid, chosen.tolist(), f"Your {len(chosen)} points")
         rival = found.by_size[max(len(chosen), 1) - 1]
-        eers = {
-            "All points": found.whole_eer,
-            f"SFFS's {len(rival.points)}": rival.eer,
-            "Yours": study.curve(study.scores(chosen)).eer,
-        }
-        drawn = bars.barh(list(eers), [100 * eer for eer in eers.values()], color=[SKY, *SPARE[:2]])
+        eers = 100 * np.array([found.whole_eer, rival.eer, study.curve(study.scores(chosen)).eer])
+        names = "All points", f"SFFS's {len(rival.points)}", "Yours"
+        drawn = bars.barh(names, eers, color=[SKY, *SPARE[:2]])
         bars.bar_label(drawn, fmt=" %.2f%%")
         bars.set(xlabel="EER (%); shorter is better")
         bars.margins(x=0.2)
@@ -120,13 +99,8 @@ def point_switches(study: GridStudy) -> Explorer:
         f"point_{k}": w.ToggleButton(bool(k in found.ranking[:5]), description=str(k + 1), **look)
         for k in range(len(found.ranking))
     }
-    return Explorer(
-        draw,
-        switches,
-        panel=w.GridBox(
-            list(switches.values()), layout={"grid_template_columns": f"repeat({study.grid.columns}, 38px)"}
-        ),
-    )
+    layout = {"grid_template_columns": f"repeat({study.grid.columns}, 38px)"}
+    return Explorer(draw, switches, panel=w.GridBox(list(switches.values()), layout=layout))
 
 
 def rolled(eye: Eye, degrees: float) -> Eye:
@@ -142,14 +116,10 @@ def iris_explorer(eyes: Trio, start: Iris, command: Command) -> Explorer:
 
     def draw(other: int, across: float, pupil: float, iris: float, roll: float, shifts: int) -> Picture:
         matcher, eye = replace(start, shifts=shifts), rolled(eyes[other], roll)
-        inner, outer = (
-            Circle(c.x + across * eye.iris.r, c.y, c.r * by)
-            for c, by in ((eye.pupil, pupil), (eye.iris, iris))
-        )
+        eye = eye.moved(across * eye.iris.r, 0)
+        inner, outer = eye.pupil._replace(r=eye.pupil.r * pupil), eye.iris._replace(r=eye.iris.r * iris)
         eye = replace(eye, pupil=inner, iris=outer)
-        picture, (photo, sheet, code, plot) = figure(
-            2, 2, height=2.4, quick=True, left=0.01, wspace=0.05, hspace=0.25
-        )
+        picture, (photo, sheet, code, plot) = photos(4, height=4.8)
         photo.set_position([0.005, 0.45, 0.45, 0.49])
         plot.set_position([0.53, 0.56, 0.45, 0.38])
         sheet.set_position([0.01, 0.23, 0.98, 0.155])
@@ -159,13 +129,8 @@ def iris_explorer(eyes: Trio, start: Iris, command: Command) -> Explorer:
         show(code, code_image(*matcher.bits(eye)), "Its code; blue bits are masked", aspect="auto")
         distances = matcher.distance_by_shift(eye, eyes.reference)
         plot.plot(360 / matcher.angles * np.arange(-shifts, shifts + 1), distances, ".-", color=PINK)
-        plot.set(
-            title=f"Lowest distance {np.fmin.reduce(distances):.3f}",
-            xlabel="Rotation tried (degrees)",
-            ylabel="Hamming distance",
-            ylim=(0, 0.6),
-            yticks=[0, 0.25, 0.5],
-        )
+        plot.set(title=f"Lowest distance {np.fmin.reduce(distances):.3f}", xlabel="Rotation tried (degrees)")
+        plot.set(ylabel="Hamming distance", ylim=(0, 0.6), yticks=[0, 0.25, 0.5])
         return picture
 
     controls = {

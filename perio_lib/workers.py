@@ -70,7 +70,7 @@ def spread(work: Callable[[T], R], items: Sequence[T], doing: str, most: int | N
     pool = ThreadPoolExecutor(min(threads, most or threads))
     with one_thread_each():
         try:
-            return list(tqdm(pool.map(work, items), doing, len(items), leave=False, delay=1, smoothing=0.05))
+            return list(tqdm(pool.map(work, items), doing, len(items), leave=False, mininterval=1, delay=1))
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -332,6 +332,18 @@ def test_check_writes_a_manifest_to_correct(folder, tmp_path):
     assert manifest.read_bytes() == corrected
 
 
+@pytest.mark.parametrize("spreadsheet", [{}, {"sep": ";", "decimal": ","}], ids=["commas", "semicolons"])
+def test_a_checked_circle_stays_as_doubtful_as_it_was_until_it_is_moved(folder, spreadsheet):
+    found = perio_lib.check(folder)
+    manifest, before = found.save("c"), found.eyes.data.table["confidence"].to_numpy()
+    table = pd.read_csv(manifest, dtype={"subject": str, "sample": str})
+    table.loc[0, "iris_r"] += 1
+    table.to_csv(manifest, index=False, **spreadsheet)
+    after = locate(perio_lib.load(manifest)).data.table["confidence"].to_numpy()
+    assert before[0] < after[0] == 1 and (after[1:] < 1).all()
+    np.testing.assert_allclose(after[1:], before[1:], atol=0.01)
+
+
 def test_exported_scores_give_the_same_rates(rendered, tmp_path):
     table = rendered.table.assign(path=rendered.table["path"].replace(rendered.table["path"][5], "gone.png"))
     perio_lib.evaluate(replace(rendered, table=table), "gabor,iris").save("a", scores=True)

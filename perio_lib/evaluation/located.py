@@ -14,6 +14,7 @@ from perio_lib import cache
 from perio_lib.data.dataset import CIRCLE_COLUMNS, Dataset
 from perio_lib.data.images import read_image, read_mask
 from perio_lib.data.records import CIRCLES, SIDES, Circle, Eye, Flags
+from perio_lib.data.sheets import to_numbers
 from perio_lib.errors import PerioError, require_known
 from perio_lib.eye.align import cut_from_face
 from perio_lib.eye.chan_vese import chan_vese_eye
@@ -24,6 +25,8 @@ from perio_lib.workers import spread
 
 SEGMENTERS = ("default", "chan-vese")
 FOUND: dict = {"error": "", "content": "", "confidence": 0.0, "pixels": 0}
+CHECKED = {f"found_{name}": name for name in ("confidence", "iris_x", "iris_y", "iris_r")}
+"""The columns in which `perio check` records what it found."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,8 @@ def locate(data: Dataset, segmenter: str = "default") -> Located:
     if _are_faces([data.root / row["path"] for row in rows if _is_bare(row)]):
         rows = [row | {"side": side} for row in rows for side in (SIDES if _is_bare(row) else [row["side"]])]
     table = pd.DataFrame(spread(lambda row: _locate_row(data.root, row, segmenter), rows, "Finding eyes"))
-    return Located(replace(data, table=table.assign(unit=steady(table["iris_r"].to_numpy()))))
+    table = table.assign(unit=steady(table["iris_r"].to_numpy()), confidence=_confidence(table))
+    return Located(replace(data, table=table))
 
 
 def eyes_in(paths: Sequence[str | Path], side: str = "unknown") -> list[Eye]:
@@ -120,6 +124,13 @@ def steady(radii: np.ndarray) -> np.ndarray:
         return radii
     middle = (np.searchsorted(known, radii / 1.2) + np.searchsorted(known, radii * 1.2, "right") - 1) // 2
     return np.exp(np.log(known[middle]).round(2))
+
+
+def _confidence(table: pd.DataFrame) -> pd.Series:
+    """An iris that `perio check` wrote to a manifest, and that nobody has moved, is no surer than it was."""
+    then = table.reindex(columns=list(CHECKED)).astype(str).apply(to_numbers)
+    unmoved = np.isclose(then.iloc[:, 1:], table[["iris_x", "iris_y", "iris_r"]], atol=0.02).all(axis=1)
+    return np.fmin(table["confidence"], then["found_confidence"].where(unmoved))
 
 
 def _is_bare(row: dict) -> bool:

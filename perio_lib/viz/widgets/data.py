@@ -7,7 +7,6 @@ from pathlib import Path
 
 import ipywidgets as w
 import numpy as np
-import pandas as pd
 from numpy.random import default_rng
 
 from perio_lib.data.manifest import read_manifest, save_circles
@@ -178,8 +177,7 @@ def circle_editor(manifest: str | Path) -> Explorer:
         reset()
         return f"Saved the circles of {path}."
 
-    doubt = pd.to_numeric(table.get("found_confidence", table["confidence"]), errors="coerce")
-    doubtful_first = table.loc[doubt.sort_values(kind="stable").index]
+    doubtful_first = table.sort_values("confidence", kind="stable")
     picker = choice("Image", [(f"{row.path} ({row.side})", row.Index) for row in doubtful_first.itertuples()])
     picker.observe(reset, "value")
     explorer = Explorer(draw, {"row": picker} | moves)

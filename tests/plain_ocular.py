@@ -15,13 +15,10 @@ def rows(templates, which):
 def textured_eye(seed, shape=(240, 300), radius=30.0):
     """Blotches of several sizes with an iris declared in the middle. The whole window is in view."""
     noise = np.random.default_rng(seed).normal(size=(3, *shape))
-    texture = sum(
-        sigma * cv2.GaussianBlur(n, (0, 0), sigma) for n, sigma in zip(noise, (2, 4, 8), strict=True)
-    )
+    texture = sum(size * cv2.GaussianBlur(n, (0, 0), size) for n, size in zip(noise, (2, 4, 8), strict=True))
+    image = np.clip(110 + 50 * texture, 8, 255).astype(np.uint8)
     x, y = (shape[1] - 1) / 2, (shape[0] - 1) / 2
-    return Eye(
-        np.clip(110 + 50 * texture, 8, 255).astype(np.uint8), Circle(x, y, radius / 3), Circle(x, y, radius)
-    )
+    return Eye(image, Circle(x, y, radius / 3), Circle(x, y, radius))
 
 
 def goh_vectors(templates):
@@ -33,9 +30,7 @@ def goh_vectors(templates):
 def sift_features(templates):
     """Each image's (n, 3) places and (n, 128) descriptors, as OpenCV wants them."""
     parts = zip(templates["count"], templates["places"], templates["descriptors"], strict=True)
-    return [
-        (places[:, :n].T.astype(float), described[:n].astype(np.float32)) for n, places, described in parts
-    ]
+    return [(places[:, :n].T.astype(float), values[:n].astype(np.float32)) for n, places, values in parts]
 
 
 def sift_count(matcher, probe, reference):
@@ -50,16 +45,14 @@ def sift_count(matcher, probe, reference):
 def pdm_spectra(templates):
     """What is worked out once an image: the spectra of its windows and filters, and window lengths."""
     prepared = []
-    for channels, filters, seen in zip(
-        *(templates[name] for name in ("channels", "filters", "seen")), strict=True
-    ):
+    parts = zip(templates["channels"], templates["filters"], templates["seen"], strict=True)
+    for channels, filters, seen in parts:
         padded = np.pad(channels.astype(np.float32), ((3, 3), (3, 3), (0, 0)))
         windows = sliding_window_view(padded, (20, 20), (0, 1))[::10, ::10]
         energy = sliding_window_view((windows**2).sum(axis=2), (10, 10), (2, 3)).sum(axis=(4, 5))
         taps = np.moveaxis(filters.astype(np.float32), 4, 2)
-        prepared.append(
-            (np.fft.rfft2(windows), np.sqrt(energy + pdm.QUIET), np.fft.rfft2(taps, (20, 20)).conj(), seen)
-        )
+        lengths = np.sqrt(energy + pdm.QUIET)
+        prepared.append((np.fft.rfft2(windows), lengths, np.fft.rfft2(taps, (20, 20)).conj(), seen))
     return prepared
 
 
@@ -71,9 +64,8 @@ def pdm_score(matcher, probe, reference):
     """One pair. Each NumPy call handles all patches, or a whole line of messages."""
     planes, shifts = pdm_planes(probe, reference), np.arange(-10, 11, 2)
     own_x, own_y = (np.exp(-(shifts**2) / (2 * v)) + 1e-3 for v in matcher.shift_variance)
-    across, down = (
-        np.exp(-((shifts[:, None] - shifts) ** 2) / (2 * v)) + 1e-3 for v in matcher.neighbour_variance
-    )
+    gaps = shifts[:, None] - shifts
+    across, down = (np.exp(-(gaps**2) / (2 * v)) + 1e-3 for v in matcher.neighbour_variance)
     evidence = np.exp(matcher.sharpness * planes) * (np.outer(own_y, own_x) if matcher.prior else 1)
     left, right, above, below = np.ones((4, *planes.shape))
 

@@ -28,15 +28,14 @@ def test_the_score_is_minus_the_euclidean_distance_of_the_histograms():
 
 
 def test_unseen_parts_are_missing_values():
-    templates = Goh().encode(
-        [textured_eye(i, shape) for i, shape in enumerate([(240, 300), (120, 300), (240, 150)])]
-    )
+    shapes = (240, 300), (120, 300), (240, 150)
+    templates = Goh().encode([textured_eye(seed, shape) for seed, shape in enumerate(shapes)])
     assert templates["seen"].sum(axis=1).tolist() == [20 * 25, 10 * 25, 20 * 13]  # Whole blocks only.
     expected = -nan_euclidean_distances(goh_vectors(templates))
     np.testing.assert_allclose(Goh().compare(templates, templates), expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("sizes", [(1, 1), (2, 7), (6, 4)])
+@pytest.mark.parametrize("sizes", [(1, 1), (2, 7), (7, 4)])
 def test_sums_are_exact_for_any_tile_and_the_largest_bytes(sizes):
     random, sides = np.random.default_rng(0), []
     for size in sizes:

@@ -27,9 +27,8 @@ def test_a_chain_agrees_with_exact_enumeration(grid):
     joint /= joint.sum()
     exact = np.array([joint.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))])
     for rounds in (1, 3):
-        np.testing.assert_allclose(
-            belief.infer(evidence, agreement, rounds)[0].reshape(3, 121), exact, rtol=1e-4
-        )
+        marginals, _ = belief.infer(evidence, agreement, rounds)
+        np.testing.assert_allclose(marginals.reshape(3, 121), exact, rtol=1e-4)
     down, across = np.indices((11, 11)).reshape(2, 121) - 5
     own = [(exact * d**2).sum() for d in (across, down)]
     gaps = [((joint.sum(axis=0) + joint.sum(axis=2)) * (d[:, None] - d) ** 2).sum() for d in (across, down)]
@@ -40,9 +39,7 @@ def test_the_m_step_recovers_known_variances():
     steps = np.diff(np.eye(6), axis=0)
     edges = np.vstack([np.kron(steps, np.eye(6)), np.kron(np.eye(6), steps)])
     variances = np.array([[9.0, 40.0], [2.0, 0.5]])
-    covariances = [
-        np.linalg.inv(np.eye(36) / own + edges.T @ edges / between) for own, between in variances.T
-    ]
+    covariances = [np.linalg.inv(np.eye(36) / own + edges.T @ edges / gap) for own, gap in variances.T]
     squares = np.transpose([(np.trace(c), np.trace(edges @ c @ edges.T)) for c in covariances])
     np.testing.assert_allclose(belief.likeliest_variances(squares, 6), variances, rtol=1e-6)
 
@@ -54,10 +51,8 @@ def test_a_filter_solves_the_otsdf_equations():
     patch = channels[12:22, 32:42].astype(float)
     rolled = np.array([np.roll(patch, shift, (0, 1)).ravel() for shift in np.ndindex(10, 10)])
     system = 0.3 * np.eye(100) + 0.7 * rolled @ rolled.T / (patch**2).sum()
-    expected, found = (
-        np.linalg.solve(system, patch.reshape(100, -1)).ravel(),
-        matcher.filters(channels)[1, 3].ravel(),
-    )
+    expected = np.linalg.solve(system, patch.reshape(100, -1)).ravel()
+    found = matcher.filters(channels)[1, 3].ravel()
     np.testing.assert_allclose(found / np.linalg.norm(found), expected / np.linalg.norm(expected), atol=1e-5)
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from numba import njit
 
 from perio_lib.data.records import Floats
-from perio_lib.matchers.products import HALF, LANES, ROWS, blur, normalise
+from perio_lib.matchers.products import HALF, LANES, ROWS, blur
 
 SHIFTS = ROWS
 """How many shifts a patch can take along each axis: 11."""
 
+PLANE = (SHIFTS, SHIFTS, LANES)
 OFFSETS = np.arange(SHIFTS) - SHIFTS // 2
 GAPS = OFFSETS[:, None] - OFFSETS
 
@@ -25,64 +26,61 @@ def bell(offsets: np.ndarray, variances: np.ndarray) -> Floats:
     return (np.exp(np.multiply.outer(-0.5 / variances, offsets**2)) + 1e-3).astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
-def _propagate(evidence: Floats, agreement: Floats, rounds: int) -> tuple[Floats, Floats]:
-    """`infer` for 8 pairs. `agreement` (2, 11, 11) weighs two neighbours' shifts, across and then down.
+@njit(cache=True, nogil=True, error_model="numpy")
+def propagate(evidence: Floats, agreement: Floats, rounds: int) -> tuple[Floats, Floats]:
+    """For 8 pairs: each patch's beliefs in its shifts, up to a factor, and the messages that led to them.
 
-    Each patch gets messages from the left, the right, above and below. One is what a neighbour believes,
-    given its other three, blurred along each axis. A round sweeps along every row and back, then every
-    column, which is exact for a single row or column.
+    `agreement` (2, 11, 11) weighs two neighbours' shifts, across and then down. Each patch gets messages from
+    the left, the right, above and below. One is what a neighbour believes, given its other three, blurred
+    along each axis. A round sweeps along every row and back, then every column, which is exact for a chain.
     """
     rows, columns = evidence.shape[:2]
-    messages = np.ones((4, rows, columns, SHIFTS, SHIFTS, LANES), np.float32)
-    belief, halfway = (
-        np.empty((SHIFTS, SHIFTS, LANES), np.float32),
-        np.empty((SHIFTS, SHIFTS, LANES), np.float32),
-    )
-    marginals = np.empty_like(evidence)
+    messages = np.ones((4, rows, columns, *PLANE), np.float32)
+    belief, halfway = np.empty(PLANE, np.float32), np.empty(PLANE, np.float32)
+    scales = np.empty(LANES, np.float32)
     weights = np.empty((2, 2, HALF, HALF, LANES), np.float32)
     for axis, odd, i, k, lane in np.ndindex(weights.shape):
-        weights[axis, odd, i, k, lane] = (
-            agreement[axis, i, k] + (1 - 2 * odd) * agreement[axis, i, -1 - k]
-        ) / 2
+        mirrored = (1 - 2 * odd) * agreement[axis, i, -1 - k]
+        weights[axis, odd, i, k, lane] = (agreement[axis, i, k] + mirrored) / 2
     for sweep in range(2 * rounds):
         upright = sweep % 2
         lines, length = (columns, rows) if upright else (rows, columns)
         other = 0 if upright else 2  # The first of the two sides at right angles to this sweep.
-        for line in range(lines):
-            for back in range(2):
-                side = 2 * upright + back
-                for step in range(length - 1):
-                    start, end = (length - 1 - step, length - 2 - step) if back else (step, step + 1)
-                    y, x, row, column = (start, line, end, line) if upright else (line, start, line, end)
-                    normalise(
-                        (
-                            evidence[y, x],
-                            messages[side, y, x],
-                            messages[other, y, x],
-                            messages[other + 1, y, x],
-                        ),
-                        belief,
-                    )
-                    for k in range(SHIFTS):
-                        blur(weights[1], belief[:, k], halfway[:, k])
-                    for k in range(SHIFTS):
-                        blur(weights[0], halfway[k], messages[side, row, column, k])
-    for y in range(rows):
-        for x in range(columns):
-            normalise(
-                (evidence[y, x], messages[0, y, x], messages[1, y, x], messages[2, y, x], messages[3, y, x]),
-                marginals[y, x],
-            )
-    return marginals, messages
+        for line, back, step in np.ndindex(lines, 2, length - 1):
+            side = 2 * upright + back
+            start, end = (length - 1 - step, length - 2 - step) if back else (step, step + 1)
+            y, x, row, column = (start, line, end, line) if upright else (line, start, line, end)
+            told = messages[side, y, x], messages[other, y, x], messages[other + 1, y, x]
+            _product(evidence[y, x], told, belief)
+            for k in range(SHIFTS):
+                blur(weights[1], belief[:, k], halfway[:, k], None)
+            for lane in range(LANES):  # Any scale will do that keeps messages near 1.
+                total = np.float32(0)
+                for k in range(SHIFTS):
+                    total += halfway[SHIFTS // 2, k, lane]
+                scales[lane] = np.float32(1) / total
+            for k in range(SHIFTS):
+                blur(weights[0], halfway[k], messages[side, row, column, k], scales)
+    beliefs = np.empty_like(evidence)
+    _product(evidence, (messages[0], messages[1], messages[2], messages[3]), beliefs)
+    return beliefs, messages
+
+
+@njit(inline="always")
+def _product(evidence: Floats, messages: tuple, out: Floats) -> None:
+    """Multiply the evidence and all the messages, cell by cell, into `out`."""
+    for i in range(out.size):
+        value = evidence.flat[i]
+        for n in range(len(messages)):
+            value *= messages[n].flat[i]
+        out.flat[i] = value
 
 
 def infer(evidence: Floats, agreement: Floats, rounds: int) -> tuple[Floats, Floats]:
     """Each patch's probabilities of its shifts, and the messages that led to them, for up to 8 pairs."""
     pairs = evidence.shape[-1]
-    full = evidence if pairs == LANES else np.pad(evidence, [(0, 0)] * 4 + [(0, LANES - pairs)], "edge")
-    marginals, messages = _propagate(np.ascontiguousarray(full, np.float32), agreement, rounds)
-    return marginals[..., :pairs], messages[..., :pairs]
+    beliefs, messages = propagate(evidence.take(range(LANES), axis=-1, mode="clip"), agreement, rounds)
+    return (beliefs / beliefs.sum(axis=(2, 3), keepdims=True))[..., :pairs], messages[..., :pairs]
 
 
 def expected_squares(evidence: Floats, agreement: Floats, rounds: int) -> np.ndarray:

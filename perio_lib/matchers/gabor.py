@@ -70,7 +70,22 @@ def _chi_square(u: Floats, v: Floats, mass: float) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _all_against_all(u: Floats, u_mass: Floats, v: Floats, v_mass: Floats) -> Floats:
+def _inverted(rows: Floats) -> tuple[Floats, Floats]:
+    """One over each bin, and each row's sum."""
+    inverse, mass = np.empty(rows.shape, np.float32), np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        total = np.float32(0)
+        for k in range(rows.shape[1]):
+            inverse[i, k] = np.float32(1) / (rows[i, k] + np.float32(1e-12))
+            total += rows[i, k]
+        mass[i] = total
+    return inverse, mass
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def chi_square_matrix(probes: Floats, references: Floats) -> Floats:
+    """The distance from every row of `probes` to every row of `references`. Empty bins count 0."""
+    (u, u_mass), (v, v_mass) = _inverted(probes), _inverted(references)
     distances = np.empty((len(u), len(v)), np.float32)
     for start in range(0, len(u), 4):  # Four probes stay in the fastest cache while the references pass.
         for j in range(len(v)):
@@ -80,27 +95,16 @@ def _all_against_all(u: Floats, u_mass: Floats, v: Floats, v_mass: Floats) -> Fl
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _point_by_point(u: Floats, mass: Floats, probes: Indices, references: Indices) -> Floats:
-    distances = np.empty((u.shape[1], len(probes)), np.float32)
-    for pair in range(len(probes)):
-        i, j = probes[pair], references[pair]
-        for point in range(u.shape[1]):
-            distances[point, pair] = _chi_square(u[i, point], u[j, point], mass[i, point] + mass[j, point])
-    return distances
-
-
-def _inverted(bins: Floats) -> tuple[Floats, Floats]:
-    return np.reciprocal(bins + np.float32(1e-12)), bins @ np.ones(bins.shape[-1], np.float32)
-
-
-def chi_square_matrix(probes: Floats, references: Floats) -> Floats:
-    """The distance from every row of `probes` to every row of `references`. Empty bins count 0."""
-    return _all_against_all(*_inverted(probes), *_inverted(references))
-
-
 def point_distances(grids: Floats, probes: Indices, references: Indices) -> Floats:
     """(point, pair) distances, for distributions (image, point, 30) and each pair's two image numbers."""
-    return _point_by_point(*_inverted(grids), probes, references)
+    inverse, sums = _inverted(np.ascontiguousarray(grids).reshape(-1, grids.shape[2]))
+    u, mass = inverse.reshape(grids.shape), sums.reshape(grids.shape[:2])
+    distances = np.empty((grids.shape[1], len(probes)), np.float32)
+    for pair in range(len(probes)):
+        i, j = probes[pair], references[pair]
+        for point in range(len(distances)):
+            distances[point, pair] = _chi_square(u[i, point], u[j, point], mass[i, point] + mass[j, point])
+    return distances
 
 
 @dataclass(frozen=True)
@@ -159,9 +163,8 @@ class Gabor:
         size = filter_bank(*self.wavelengths).shape[-1]
         shape = ((self.rows - 1) * self.step + size, (self.columns - 1) * self.step + size)
         scale = self.pitch(eye) / self.step
-        cut, _ = window(
-            replace(eye, iris=eye.pupil), shape[1] * scale, shape[0] * scale, shape, cv2.BORDER_REFLECT
-        )
+        centred = replace(eye, iris=eye.pupil)
+        cut, _ = window(centred, shape[1] * scale, shape[0] * scale, shape, cv2.BORDER_REFLECT)
         return cut.astype(np.float32)
 
     def magnitudes(self, eye: Eye) -> Floats:

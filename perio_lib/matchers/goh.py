@@ -10,15 +10,17 @@ import cv2
 import numpy as np
 from numba import njit
 
-from perio_lib.data.records import Eye, Flags, Floats
+from perio_lib.data.records import Eye, Flags, Floats, Indices
 from perio_lib.eye.align import WINDOW, evenly_lit
 from perio_lib.matchers.base import Templates
 from perio_lib.matchers.limits import require_range
-from perio_lib.matchers.products import nine_dots
 
 SHAPE, STEP, BINS = (400, 500), 5, 8
 BLOCKS = (20, 25)
 """The crop is seen or unseen in blocks of 4 by 4 histograms."""
+
+CHUNK = 15
+"""How many blocks are compared at once, so that they stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -59,19 +61,16 @@ class Goh:
             share = cv2.resize(shown.astype(np.float32), BLOCKS[::-1], interpolation=cv2.INTER_AREA)
             seen[row] = (share.ravel() > 0.95) & blocks.any()
             values[row] = np.rint(255 * blocks.reshape(values.shape[1:])) * seen[row, :, None]
-        return {
-            "values": values,
-            "seen": seen,
-            "squares": np.square(values, dtype=np.uint16).sum(2, np.int32),
-        }
+        squares = np.square(values, dtype=np.uint16).sum(2, np.int32)
+        return {"values": values, "seen": seen, "squares": squares}
 
     def compare(self, probes: Templates, references: Templates) -> Floats:
         """|a - b|^2 = |a|^2 + |b|^2 - 2 a.b, in exact integers. A pair that shares nothing fails."""
-        ours, theirs = probes["seen"].astype(float), references["seen"].astype(float)
-        squares = probes["squares"] @ theirs.T + ours @ references["squares"].T.astype(float)
+        ours, theirs = probes["seen"], references["seen"]
         a, b = (np.ascontiguousarray(side["values"], np.uint8) for side in (probes, references))
-        squares -= 2.0 * _dots(a, b, np.reshape(ours.any(axis=0) & theirs.any(axis=0), BLOCKS))
-        shared = ours @ theirs.T / ours.shape[1]
+        squares = 2 * _minus_dots(a, b, np.flatnonzero(ours.any(axis=0) & theirs.any(axis=0)))
+        squares += probes["squares"].astype(float) @ theirs.T + ours @ references["squares"].T.astype(float)
+        shared = (ours.astype(np.float32) @ theirs.T).astype(float) / ours.shape[1]
         return (-np.sqrt(squares / np.where(shared, shared, np.nan)) / 255).astype(np.float32)
 
     def _histograms(self, crop: Floats, seen: Flags) -> Floats:
@@ -86,20 +85,49 @@ class Goh:
 
 
 @njit(cache=True, nogil=True)
-def _dots(a: np.ndarray, b: np.ndarray, needed: Flags) -> np.ndarray:
-    """Each a . b, over one row of blocks at a time to stay in cache, and without the row's unseen ends."""
-    m, n = len(a) - 1, len(b) - 1
-    dots = np.zeros((m + 3, n + 3), np.uint32)
-    for row in range(len(needed)):
-        found, left = np.flatnonzero(needed[row]), row * BLOCKS[1]
-        s = slice(left + found[0], left + found[-1] + 1) if len(found) else slice(0, 0)
-        for i in range(0, m + 1, 3):
-            ours = a[i, s], a[min(i + 1, m), s], a[min(i + 2, m), s]
-            for j in range(0, n + 1, 3):
-                nine = nine_dots((*ours, b[j, s], b[min(j + 1, n), s], b[min(j + 2, n), s]))
-                for k in range(9):
-                    dots[i + k // 3, j + k % 3] -= nine[k]
-    return dots[: m + 1, : n + 1]
+def _minus_dots(probes: np.ndarray, references: np.ndarray, blocks: Indices) -> np.ndarray:
+    """Minus each a . b over these blocks. Four probes meet two references at once, for fewer loads.
+
+    One instruction does 16 of the products, but only if the sums stay int32 and are subtracted from.
+    """
+    dots = np.zeros((len(probes) + 3, len(references) + 3))
+    for start in range(0, len(blocks), CHUNK):
+        some = blocks[start : start + CHUNK]
+        a, b = _widened(probes, some), _widened(references, some)
+        for i in range(0, len(probes), 4):
+            for j in range(0, len(references), 2):
+                left = right = (np.int32(0), np.int32(0), np.int32(0), np.int32(0))
+                for k in range(a.shape[1] // 2):
+                    left, right = _less_four(left, a, i, b, j, k), _less_four(right, a, i, b, j + 1, k)
+                for n in range(4):
+                    dots[i + n, j] += left[n]
+                    dots[i + n, j + 1] += right[n]
+    return dots[:-3, :-3]
+
+
+@njit
+def _less_four(sums: tuple, a: np.ndarray, i: int, b: np.ndarray, j: int, k: int) -> tuple:
+    first, second = _less(sums[0], a, i, b, j, k), _less(sums[1], a, i + 1, b, j, k)
+    return first, second, _less(sums[2], a, i + 2, b, j, k), _less(sums[3], a, i + 3, b, j, k)
+
+
+@njit
+def _less(total: np.int32, a: np.ndarray, i: int, b: np.ndarray, j: int, k: int) -> np.int32:
+    """`total` less the kth two terms of a[i] . b[j]. With `*` and `+`, numba would widen them to int64."""
+    even = np.multiply(np.int32(a[i, 2 * k]), np.int32(b[j, 2 * k]))
+    odd = np.multiply(np.int32(a[i, 2 * k + 1]), np.int32(b[j, 2 * k + 1]))
+    return np.subtract(total, np.add(even, odd))
+
+
+@njit
+def _widened(values: np.ndarray, blocks: Indices) -> np.ndarray:
+    """Each eye's bytes in these blocks as a row of int16. Three spare rows fill up the last four."""
+    wide = np.empty((len(values) + 3, len(blocks), 16 * BINS), np.int16)
+    for eye in range(len(values)):
+        for n, block in enumerate(blocks):
+            for k in range(16 * BINS):
+                wide[eye, n, k] = values[eye, block, k]
+    return wide.reshape(len(wide), -1)
 
 
 @njit(cache=True, nogil=True)

@@ -19,13 +19,13 @@ from perio_lib.errors import PerioError
 from perio_lib.eye.align import WINDOW, evenly_lit
 from perio_lib.matchers import belief
 from perio_lib.matchers.base import Templates
+from perio_lib.matchers.belief import SHIFTS
 from perio_lib.matchers.correlation import GRID, PATCH, QUIET, correlate, transform, windows
 from perio_lib.matchers.limits import require_range
 from perio_lib.matchers.products import LANES
 
 SIZE, CELL = 128, 2
 CHANNELS = ("intensity", "slope across", "slope down", "upright or level edges", "diagonal edges")
-REACH = belief.SHIFTS // 2
 MARGIN = (SIZE // CELL - GRID * PATCH) // 2
 
 TAYLOR = np.array([1 / factorial(power) for power in range(8, -1, -1)], np.float32)
@@ -130,39 +130,40 @@ class Pdm:
                 filters = transform(references["filters"][j : j + LANES])
                 for probe, out in zip(ready, scores[first:, j : j + LANES], strict=False):
                     planes = correlate(*probe, filters)
-                    out[:] = _expected(planes, self._marginals(planes))[: len(out)]
+                    beliefs, _ = belief.propagate(*self._potentials(planes), self._rounds)
+                    out[:] = _expected(planes, beliefs)[: len(out)]
         return scores / _shared(probes, references)
 
     def deformation(self, probe: Eye | Templates, reference: Eye | Templates) -> Deformation:
         """Every stage of one comparison, after `rounds` rounds. Given templates, it uses their first rows."""
         ours, theirs = (self.encode([e]) if isinstance(e, Eye) else e for e in (probe, reference))
         planes = _first_planes(ours, theirs)
-        planes, marginals = planes[..., 0], self._marginals(planes)[..., 0]
+        planes, marginals = planes[..., 0], belief.infer(*self._potentials(planes), self._rounds)[0][..., 0]
         middles = CELL * (MARGIN + PATCH * (np.arange(GRID, dtype=np.float32) + 0.5)) - 0.5
-        down, across = np.divmod(marginals.reshape(GRID, GRID, -1).argmax(axis=2), belief.SHIFTS)
-        shifts = CELL * (np.dstack([across, down]) - REACH)
+        down, across = np.divmod(marginals.reshape(GRID, GRID, -1).argmax(axis=2), SHIFTS)
+        shifts = CELL * belief.OFFSETS[np.dstack([across, down])].astype(np.float32)
         scores = (planes * marginals).sum(axis=(2, 3)) / _shared(ours, theirs)[0, 0]
-        return Deformation(
-            np.dstack(np.meshgrid(middles, middles)), planes, marginals, shifts.astype(np.float32), scores
-        )
+        return Deformation(np.dstack(np.meshgrid(middles, middles)), planes, marginals, shifts, scores)
 
     def fit(self, mated_pairs: Sequence[tuple[Eye, Eye]], steps: int = 15) -> "Pdm":
         """A copy whose variances are learned by EM from (probe, reference) pairs of the same eye."""
         pairs = ((self.encode([probe]), self.encode([reference])) for probe, reference in mated_pairs)
         planes = [plane for pair in pairs if (plane := _first_planes(*pair)).any()]
         if not planes:
-            raise PerioError(
-                "PDM's prior needs at least one pair of images of the same eye that are not blank."
-            )
-        blocks = _lanes(np.concatenate(planes, axis=-1))
+            raise PerioError("PDM's prior needs at least one pair of images of one eye that are not blank.")
+        blocks = [np.concatenate(planes[i : i + LANES], axis=-1) for i in range(0, len(planes), LANES)]
         model = replace(self, prior=True, shift_variance=(64.0, 64.0), neighbour_variance=(16.0, 16.0))
         for _ in range(steps):
-            squares = [belief.expected_squares(*model._potentials(b), max(model.rounds, 1)) for b in blocks]
+            squares = [belief.expected_squares(*model._potentials(b), model._rounds or 1) for b in blocks]
             mean = np.average(squares, axis=0, weights=[block.shape[-1] for block in blocks])
             variances = belief.likeliest_variances(mean + belief.rounding_squares(GRID), GRID)
             own, between = (CELL**2 * variances).round(2).tolist()
             model = replace(model, shift_variance=tuple(own), neighbour_variance=tuple(between))
         return model
+
+    @property
+    def _rounds(self) -> int:
+        return int(self.rounds) if self.prior else 0
 
     def _potentials(self, planes: Floats) -> tuple[Floats, Floats]:
         """How much each patch favours each shift, and how much neighbours favour each pair of shifts."""
@@ -170,9 +171,6 @@ class Pdm:
         own, agreement = _prior(variance, self.neighbour_variance, planes.shape[-1])
         evidence = _evidence(planes.reshape(-1, own.size), np.float32(self.sharpness), own)
         return evidence.reshape(planes.shape), agreement
-
-    def _marginals(self, planes: Floats) -> Floats:
-        return belief.infer(*self._potentials(planes), int(self.rounds) if self.prior else 0)[0]
 
 
 @lru_cache
@@ -196,17 +194,19 @@ def _evidence(planes: Floats, sharpness: np.float32, prior: Floats) -> Floats:
     return evidence
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _expected(planes: Floats, marginals: Floats) -> Floats:
-    """Each of the 8 pairs' sum of `planes * marginals`."""
-    a, b = planes.reshape(GRID**2, -1), marginals.reshape(GRID**2, -1)
-    sums, out = np.zeros(a.shape[1], np.float32), np.zeros(LANES, np.float32)
-    for patch in range(len(a)):
-        for i in range(len(sums)):
-            sums[i] += a[patch, i] * b[patch, i]
-    for i in range(len(sums)):
-        out[i % LANES] += sums[i]
-    return out
+@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+def _expected(planes: Floats, beliefs: Floats) -> Floats:
+    """For each of 8 pairs, the sum over patches of their similarities' mean, weighted by `beliefs`."""
+    a, b = planes.reshape(GRID**2, SHIFTS, -1), beliefs.reshape(GRID**2, SHIFTS, -1)
+    sums, weights = np.zeros_like(a[:, 0]), np.zeros_like(a[:, 0])
+    for patch, y in np.ndindex(a.shape[:2]):
+        for i in range(a.shape[2]):
+            sums[patch, i] += a[patch, y, i] * b[patch, y, i]
+            weights[patch, i] += b[patch, y, i]
+    scores = np.zeros(LANES, np.float32)
+    for patch, lane in np.ndindex(GRID**2, LANES):
+        scores[lane] += sums[patch, lane::LANES].sum() / weights[patch, lane::LANES].sum()
+    return scores
 
 
 def _cells(layers: np.ndarray, weight: Floats) -> Floats:
@@ -233,11 +233,6 @@ def _shared(probes: Templates, references: Templates) -> Floats:
 
 def _first_planes(probes: Templates, references: Templates) -> Floats:
     return correlate(*windows(probes["channels"][:1])[0], transform(references["filters"][:1]))[..., :1]
-
-
-def _lanes(planes: Floats) -> list[Floats]:
-    """Split the pairs into the groups that belief propagation takes."""
-    return [planes[..., start : start + LANES] for start in range(0, planes.shape[-1], LANES)]
 
 
 def fit_shipped() -> Pdm:

@@ -41,9 +41,8 @@ def test_goh(race, real_data, name, size):
     a, b = goh_vectors(probes)[:32], goh_vectors(references)
     filled = np.nan_to_num(a), np.nan_to_num(b)
     step = "GOH distances", f"{name}, {size} x {size}"
-    ours, _ = race(
-        *step, lambda: Goh().compare(probes, references), lambda: cdist(*filled), 20, (size**2, 32 * size)
-    )
+    pairs = size**2, 32 * size
+    ours, _ = race(*step, lambda: Goh().compare(probes, references), lambda: cdist(*filled), 20, pairs)
     np.testing.assert_allclose(ours[:32], -nan_euclidean_distances(a, b), rtol=1e-6)
 
 

@@ -12,6 +12,7 @@ import perio_lib
 from perio_lib.errors import PerioError
 
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True}
+USUAL_MATCHERS = "gabor,iris,goh,msift,pdm,fusion-paper"
 OTHER_MATCHERS = "Also: iris-plus, keypoints, deep, fusion-best, fusion-best+deep, thumbnail."
 FOLDER = click.Path(file_okay=False, path_type=Path)
 jobs = option("--jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: all cores]")
@@ -74,7 +75,7 @@ def report(data: str | None, quick: bool, parameters: tuple, **options: Any) -> 
 
 @main.command()
 @click.argument("data")
-@option("--matchers", default="gabor,iris,goh,msift,pdm,fusion-paper", metavar="A,B", help=OTHER_MATCHERS)
+@option("--matchers", default=[USUAL_MATCHERS], multiple=True, metavar="A,B", help=OTHER_MATCHERS)
 @option("--protocol", default="all-pairs", help="Also: cross-session, biosec, mobbio, focs, frgc.")
 @option("--segmenter", default="default", help="Also: chan-vese, the fusion paper's way to find circles.")
 @option("--scores", is_flag=True, help="Also write every score.")
@@ -89,7 +90,7 @@ def evaluate(data: str, scores: bool, scale: float, pattern: str | None, out: Pa
     from perio_lib.report.saving import output_folder
     from perio_lib.workers import using
 
-    by_name(options["matchers"])  # Mistakes show before the long work does.
+    options["matchers"] = by_name(",".join(options["matchers"]))  # Mistakes show before the long work does.
     with using(options.pop("jobs"), options.pop("scheduler")):
         dataset = perio_lib.load(data, pattern=pattern, scale=scale)
         output_folder(out, real=not dataset.rendered)

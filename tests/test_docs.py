@@ -14,6 +14,7 @@ from perio_lib.cli import main
 from perio_lib.experiments.examples import practice_folder
 from perio_lib.report.build import defaults_of
 from perio_lib.report.notebooks import originals
+from perio_lib.report.saving import output_folder
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,6 +36,7 @@ def desk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     practice_folder(folder).root.rename(folder / "eyes")
     (folder / "visits").mkdir()
+    (folder / "outputs").mkdir()
     shutil.copy(folder / "eyes/001/left/101.png", folder / "visits/visit1-12-OS.png")
     shutil.copytree(originals()[0].parent, folder / "notebooks")
     return folder
@@ -63,6 +65,18 @@ def test_the_command_reference_runs_and_its_paper_compiles(desk, program):
     preamble = r"\documentclass{article}\usepackage{graphicx}\begin{document}"
     (desk / "paper.tex").write_text(preamble + blocks(page, "latex")[0] + r"\end{document}")
     run([program("pdflatex"), "-halt-on-error", "paper.tex"], desk)
+    assert "Overfull" not in (desk / "paper.log").read_text(encoding="latin-1")
+
+
+def test_git_ignores_real_eyes_wherever_the_docs_lead_to_them(program, tmp_path):
+    shutil.copy(ROOT / ".gitignore", tmp_path)
+    output_folder(tmp_path / "class", real=True)
+    private = ["eyes/a/left/1.heic", "study/a/1.JPG", "study/1.png", "class/02.ipynb", "outputs/a.csv"]
+    private += ["notebooks/outputs/a.csv", "notebooks/08_your_own_data-Copy1.ipynb"]
+    public = ["docs/figures/a.png", "outputs/rendered/figures/a.png", "notebooks/00_start_here.ipynb"]
+    run([git := program("git"), "init"], tmp_path)
+    ignored = subprocess.check_output([git, "check-ignore", *private, *public], cwd=tmp_path, text=True)
+    assert ignored.split() == private
 
 
 @EACH_PAGE

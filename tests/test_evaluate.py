@@ -19,11 +19,14 @@ from click.testing import CliRunner
 import perio_lib
 from perio_lib import cache
 from perio_lib.cli import main
+from perio_lib.data.dataset import CIRCLE_COLUMNS
 from perio_lib.data.manifest import save_circles
 from perio_lib.evaluation import located, protocols
 from perio_lib.evaluation.keys import matcher_key
 from perio_lib.evaluation.located import locate
 from perio_lib.evaluation.scoring import Trial
+from perio_lib.evaluation.systems import grid_for
+from perio_lib.experiments.regions import chosen_grid
 from perio_lib.matchers.gabor import Gabor
 from perio_lib.matchers.iris import Iris
 from perio_lib.matchers.thumbnail import Thumbnail
@@ -261,6 +264,40 @@ def test_a_wrong_circle_or_mask_is_named(folder):
     PIL.Image.new("L", (50, 50)).save(folder / "small.png")
     first, second, third = locate(data).problems()
     assert f"outside {files(folder)[0]}" in first and "not the size" in second and "gone.png is" in third
+
+
+@pytest.mark.parametrize(
+    ("iris", "words"),
+    [((100, 100, 500), "too large"), ((160, 100, 30), "not inside"), ((100, 100, 9), "not inside")],
+)
+def test_an_impossible_eye_is_named(folder, iris, words):
+    data = perio_lib.load(folder)
+    data.table.loc[0, CIRCLE_COLUMNS[:6]] = 100, 100, 10, *iris
+    (problem,) = locate(data).problems()
+    assert words in problem and str(files(folder)[0]) in problem
+
+
+def test_notes_give_the_cost_of_a_broken_file_and_hint_at_a_wrong_sign(folder):
+    class Distance(Gabor):
+        def compare(self, probes, references):
+            return -super().compare(probes, references)
+
+    files(folder)[0].write_bytes(b"")
+    notes = " ".join(perio_lib.evaluate(folder, {"wrong": Distance(), "right": Gabor()}).notes)
+    assert "12 images of 4 people" in notes and "fail 16.67% of mated pairs" in notes  # 2 of 12.
+    assert "wrong scores mated pairs lower" in notes and "right scores" not in notes
+
+
+def test_matchers_may_be_given_more_than_once(folder):
+    perio("evaluate", folder, "--matchers", "gabor", "--matchers", "thumbnail", "--out", "e")
+    assert list(pd.read_csv("e/metrics.csv")["system"]) == ["gabor", "thumbnail"]
+
+
+def test_a_wish_for_the_grid_changes_nothing_else(rendered):
+    trial = Trial.on(rendered)
+    own, radius = grid_for(rendered), trial.data.table["unit"].median()
+    assert own.in_pixels and chosen_grid(trial, rows=own.rows, columns=0, spacing=0.0) == own
+    assert chosen_grid(trial, rows=3, spacing=0.5) == replace(own, rows=3, spacing=0.5 * radius)
 
 
 def test_hard_images_and_mixed_sizes_still_get_periocular_scores(folder):

@@ -97,6 +97,13 @@ def test_databases_are_recognised(tmp_path, name, above, case, suffix):
         ("al/girl1 al/a_r_1 bo/pearl bo/car", "al:u: al:u: bo:u: bo:u:"),
         ("al_left/1 al_right/1 bo_left/1", "al:l: al:r: bo:l:"),
         ("al_left_1 al_R2 p_01_left_1", "al:l: al:r: p_01:l:"),
+        ("P01_L_img1 P01_OD_2026-03-10 P02_L(1) P02_S1_L_1", "P01:l: P01:r: P02:l: P02:l:S1"),
+        ("P01_visit1_L P01_visit2_L P02_visit1_R", "P01:l:visit1 P01:l:visit2 P02:r:visit1"),
+        ("P01L1 P01L12 P02R1", "P01:l: P01:l: P02:r:"),
+        ("al_Left_1 Jean-Luc_Left_1 mary_jane_R_1 o'hara_L_1", "al:l: Jean-Luc:l: mary_jane:r: o'hara:l:"),
+        ("Jean-Luc_1_left mary_jane_2_left al_1_left", "al:l: Jean-Luc:l: mary_jane:l:"),
+        ("P00_Left_1 p00_Left_3 P01_Left_1", "P00:l: P00:l: P01:l:"),
+        ("P0/LE/1 P0/RE/1 P1/LE/1", "P0:l: P0:r: P1:l:"),
         ("al_1_left al_2_right bo_1_left", "al:l: al:r: bo:l:"),
         ("s1/1 s1/2 s2/1", "s1:u: s1:u: s2:u:"),
         # A database's names, on other people's images
@@ -118,6 +125,23 @@ def test_ordinary_folders(tmp_path, stems, expected):
     )
 
 
+def test_names_with_spaces(tmp_path):
+    names = [
+        "Subject 01 - Left - 1.png",
+        "Subject 02 - Right - 1.png",
+        "Li Wei_L (2).png",
+        "Zoe\u0308_L_1.png",
+    ]
+    table = load(write(tmp_path, names)).table
+    assert list(table["subject"]) == ["Li Wei", "Subject 01", "Subject 02", "Zoe\u0308"]
+    assert list(table["side"]) == ["left", "left", "right", "left"]
+
+
+def test_a_folder_that_holds_only_a_manifest(tmp_path):
+    write_manifest(load(write(tmp_path / "eyes", "al/1.png bo/1.png")), tmp_path / "check/manifest.csv")
+    assert who(load(tmp_path / "check")) == "al:u: bo:u:"
+
+
 def test_notre_dames_iris_images_are_not_frgc(tmp_path):
     dataset = load(write(tmp_path / "nd", "02463d1.tiff 04201d1.tiff", picture((640, 480))))
     assert (dataset.protocol, who(dataset)) == ("all-pairs", "02463:u: 04201:u:")
@@ -131,18 +155,18 @@ def test_masks_and_output_are_not_people(tmp_path):
     )
     dataset = load(tmp_path)
     assert who(dataset) == "al:u: al:u:mask bo:u:"
-    assert "2 images that look like masks" in str(dataset.notes)
+    assert "look like masks: 2," in str(dataset.notes)
 
 
 def test_stray_images_are_reported(tmp_path):
     dataset = load(write(tmp_path, "C1_S1_I1.jpg C3_S1_I1.jpg logo.png"))
-    assert len(dataset) == 2 and "1 images that fit no pattern, such as logo.png" in str(dataset.notes)
+    assert len(dataset) == 2 and "fit no pattern: 1, such as logo.png" in str(dataset.notes)
 
 
 def test_derived_images_beside_a_database_are_not_a_person(tmp_path):
     write(tmp_path, "db/001/01_L.bmp db/002/01_L.bmp strips/001_1.bmp strips/002_1.bmp", picture((320, 240)))
     dataset = load(tmp_path)
-    assert (dataset.name, who(dataset)) == ("iitd", "001:l: 002:l:") and "2 images" in str(dataset.notes)
+    assert (dataset.name, who(dataset)) == ("iitd", "001:l: 002:l:") and "pattern: 2," in str(dataset.notes)
 
 
 def test_links_are_followed_once(tmp_path):
@@ -175,6 +199,10 @@ def test_a_pattern(tmp_path):
         ("a.txt", None, "no images, and 1 other"),
         ("IMG_1.jpg IMG_2.jpg", None, "None of the 2 images .* such as IMG_1.jpg.*<person>"),
         ("men/al/1.png men/bo/1.png women/cy/1.png", None, "unclear which folder"),
+        ("ill/P01/1.png ill/P02/1.png well/P01/1.png well/P02/1.png", None, "unclear which folder"),
+        ("al_glasses_L_1.png al_plain_L_1.png bo_glasses_L_1.png bo_plain_L_1.png", None, "which part"),
+        ([f"{who}_{n}_L_1.png" for who in ("al", "bo", "cy") for n in "12"], None, "which part"),
+        ("007_1_left_2.png 007_2_left_2.png 008_1_left_2.png", None, "None of the 3 images"),
         ("a/C1_S1_I1.png b/S1001L01.png", None, "several databases here: casia-v4, ubiris-v2"),
         ("al/1.png al/2.png", None, "2 images of one person"),
         ("al/L/1.png al/R/1.png bo/L/1.png", None, "one image per eye"),

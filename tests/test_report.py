@@ -9,6 +9,9 @@ import nbformat
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from jupyter_server.services.contents.filemanager import FileContentsManager
+from jupyterlab.labapp import LabApp
+from traitlets.config.loader import KVArgParseConfigLoader
 
 import perio_lib
 from perio_lib.cli import main
@@ -67,7 +70,7 @@ def test_notebook_pages_have_equations_widgets_and_intact_text(quick_report):
 
 def test_every_table_compiles_in_latex(quick_report, program, tmp_path):
     odd = pd.DataFrame({"a_b %": ["=1+1 & <b> $x^2$ \\input{x}", "[1]"], "n": [0.5, float("nan")]})
-    (tmp_path / "odd.tex").write_text(as_latex(odd, "my_set #1 ~"))
+    (tmp_path / "odd.tex").write_text(as_latex(odd, "my_set #1 ~ \u03b1=0.5 \u773c Zoe\u0308"))
     assert r"\textless{}b\textgreater{}" in as_latex(odd, "") and "<b>" not in as_html(odd)
     for file in [*quick_report.glob("tables/*.tex"), quick_report / "figures/regions_fig5.pdf"]:
         shutil.copy(file, tmp_path)
@@ -125,6 +128,23 @@ def run_cell(code, folder, patience=60):
 def test_a_dead_or_hung_kernel_is_named(code, message, tmp_path):
     with pytest.raises(PerioError, match=f"01_trial.ipynb {message}"):
         run_cell(code, tmp_path, 3 if "sleep" in code else 60)
+
+
+def test_a_checkouts_notebooks_are_saved_without_outputs(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(LabApp, "launch_instance", started.append)
+    monkeypatch.setattr(notebooks, "originals", lambda: [path])
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    path = notebook_of(tmp_path, "1")
+    for folder, kept in ((tmp_path, 0), (tmp_path / "copies", 1)):
+        notebooks.lab(folder)
+        config = KVArgParseConfigLoader(started[-1][1:]).load_config()
+        ran = nbformat.read(path, 4)
+        ran.cells[-1].outputs = [nbformat.v4.new_output("stream", text="a name")]
+        FileContentsManager(root_dir=str(folder), config=config).save(
+            {"type": "notebook", "content": ran}, path.name
+        )
+        assert len(nbformat.read(folder / path.name, 4).cells[-1].outputs) == kept
 
 
 def test_a_slow_cell_that_shows_progress_is_left_alone(tmp_path):

@@ -13,12 +13,16 @@ from perio_lib.errors import PerioError, require_known
 
 FIELDS = ["subject", "side", "session", "sample"]
 PROTOCOLS = ("biosec", "mobbio", "focs", "frgc")
-SIDE = r"(?:left|right|os|od|l|r)(?:[ _-]?eyes?)?"
+SIDE = r"(?:left|right|os|od|le|re|l|r)(?:[ _-]?eyes?)?"
 DATE = r"\d{4}\D?[01]\d\D?[0-3]\d"
 SESSION = rf"(?:session|sess|visit|day)[ _-]?\d+|{DATE}|train(?:ing)?|test|val|gallery|probes?|enroll?"
+PERSON = r"(?:p|sub|subj|subject|person|patient|participant|user|id)[ _-]?\d+"
+PLAIN = r"(?:[^/ _-]+|[^\d/ _-]+(?:[ _-]+[^\d/ _-]+)+?)"
+"""A person in a file's name: one word, or several with no digit."""
+WHO = rf"<subject {PLAIN}|[^\d/]+[ _-]\d+>(?:[ _-]+<session {SESSION}|s\d+>)?[ _-]+"
 ADVICE = (
     "Arrange the images as <person>/<left or right>/<image>, list them in a manifest, "
-    r"or give a pattern such as '(?P<subject>\d+)_(?P<side>[LR])'."
+    r"or give a --pattern such as '(?P<subject>\d+)_(?P<side>[LR])'."
 )
 
 
@@ -60,9 +64,9 @@ LAYOUTS = [
     Layout("mmu2", r"<subject \d{2,3}><side 0[12]><sample 0[1-5]>", "Multimedia University.", (320, 238)),
     Layout("mmu1", r"\d\d?/(left/[a-z]+l|right/[a-z]+r)[1-5]", "Multimedia University.", (320, 240)),
     Layout("iitd", r"\d{3}/(0\d|10)_[lr]", "IIT Delhi Iris Database.", (320, 240)),
-    Layout("", rf"<subject [^\W_]+|[a-z]+[_-]\d+>[ _-]<side {SIDE}>[ _-]?<sample \d+>"),
-    Layout("", rf"<subject \d{{5}}(?=[a-z])|[^\W_]+(?=[ _-])>[a-z _-]<sample \d+>[ _-]?<side {SIDE}>"),
-    Layout("", r"<subject [a-z]+><side [lr]><sample \d>"),
+    Layout("", rf"<subject \d{{5}}(?=[a-z])|{PLAIN}(?=[ _-])>[a-z _-]<sample \d+>[ _-]?<side {SIDE}>"),
+    Layout("", rf"{WHO}<side {SIDE}>(?![a-z])[ _-]*<sample [^/.]*>"),
+    Layout("", r"<subject [a-z]+(?=.\d\b)|[a-z]*\d+><side [lr]><sample \d+>"),
 ]
 
 
@@ -148,7 +152,7 @@ def identify(paths: Sequence[str], root: Path | None = None) -> tuple[pd.DataFra
         if database and (folders_agree or not layout.size or not table.duplicated(FIELDS).any()):
             return table, database
         if layout.name != "focs" and (no_people or (folders_agree and layout.name)):
-            return table, None
+            return _whole_names(table), None
     return _people(plain), None
 
 
@@ -174,12 +178,23 @@ def _is_database(layout: Layout, paths: list[str], root: Path | None) -> bool:
     return size == layout.size or layout.name in f"{root.name if root else ''}/{paths[0]}".lower()
 
 
+def _whole_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Refuses ann_glasses and ann_plain, which would pass for two people, as mary_jane and mary_ann do."""
+    names = table["subject"].drop_duplicates()
+    first = names.str.extract(r"([^ _-]*)")[0].nunique()
+    numbered = first <= 2 and names.str.fullmatch(r"\D+\d+").all()  # As in patient_1 and control_1.
+    if first < 0.6 * len(names) and not numbered:
+        raise PerioError(f"In {table['path'].iloc[0]}, it is unclear which part is the person. {ADVICE}")
+    return table
+
+
 def _people(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a person. Refuses <group>/<person>/, which would pass for <person>/<session>/."""
     table = table[table["subject"] != ""]
     inner = table[~table["session"].str.lower().str.fullmatch(rf"|(?:{SESSION})(?:/.*)?")]
     inner = inner.drop_duplicates(["subject", "session"])
     many = inner["session"].nunique() > 10 * inner["subject"].nunique()
+    many |= inner["session"].str.fullmatch(PERSON, case=False).any()
     if inner["subject"].duplicated().any() and (inner["session"].is_unique or many):
         raise PerioError(f"In {inner['path'].iloc[0]}, it is unclear which folder is the person. {ADVICE}")
     return table

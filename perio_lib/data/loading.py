@@ -41,7 +41,7 @@ def load(
     if not name or not path.exists():
         near = get_close_matches(name, [*RENDERED, "london", *map(str, path.parent.glob("*"))], 1, 0.75)
         guess = f"Did you mean '{near[0]}'?" if near else f"Built in: {', '.join(RENDERED)}, london."
-        raise PerioError(f"'{name}' is no folder, manifest or built-in set. {guess}")
+        raise PerioError(f"'{name}' is no folder, manifest or built-in set, seen from {Path.cwd()}. {guess}")
     dataset = _read_folder(path.resolve(), pattern) if path.is_dir() else _read_listed(path)
     return _first_people(dataset) if quick else dataset
 
@@ -82,14 +82,14 @@ def _read_listed(manifest: Path) -> Dataset:
 
 def _read_folder(root: Path, pattern: str | None) -> Dataset:
     paths, others = folders.find_files(root)
-    if not paths:
-        raise PerioError(f"{root} holds no images, and {len(others):,} other files. {layouts.ADVICE}")
     if not pattern and (manifest := folders.own_manifest(root, paths, others)):
         dataset = _read_listed(manifest)
         listed = {os.path.normpath(dataset.root / p) for p in dataset.table[["path", "mask"]].stack()}
         unlisted = {path for path in paths if os.path.normpath(root / path) not in listed}
         notes = (f"Read from {manifest}.", *_passed_over(unlisted, "it does not list"), *dataset.notes)
         return replace(dataset, notes=notes)
+    if not paths:
+        raise PerioError(f"{root} holds no images, and {len(others):,} other files. {layouts.ADVICE}")
     masks = folders.masks(root, paths)
     eyes = [path for path in paths if path not in masks] or paths
     table, layout = (_by_users_pattern(eyes, pattern), None) if pattern else layouts.identify(eyes, root)
@@ -99,17 +99,24 @@ def _read_folder(root: Path, pattern: str | None) -> Dataset:
     passed = _passed_over(masks - set(eyes), "look like masks")
     passed += _passed_over(set(eyes) - set(table["path"]), "fit no pattern")
     if not layout:
-        reading = "Names were read like this: {path} is person {subject}, {side} side."
-        return Dataset(
-            root.name, root, layouts.in_order(table), notes=(reading.format(**table.iloc[0]), *passed)
-        )
+        return _users_own(root, table, passed)
     table, notes = _annotated(table, layout.name, root, others)
     protocol = layout.name if layout.name in layouts.PROTOCOLS else "all-pairs"
     return Dataset(layout.name, root, layouts.in_order(table), False, protocol, layout.credit, notes + passed)
 
 
+def _users_own(root: Path, table: pd.DataFrame, passed: tuple[str, ...]) -> Dataset:
+    """A set that is no known database, with notes on how its names were read."""
+    spelt = table.groupby(table["subject"].str.casefold())["subject"].transform("first")
+    cases = [f"{name} is one person, in any letter case." for name in spelt[spelt != table["subject"]][:1]]
+    reading = "Names were read like this: {path} is person {subject}, {side} side"
+    reading += ", session {session}." if table["session"].iloc[0] else "."
+    notes = reading.format(**table.iloc[0]), *cases, *passed
+    return Dataset(root.name, root, layouts.in_order(table.assign(subject=spelt)), notes=notes)
+
+
 def _passed_over(paths: set[str], why: str) -> tuple[str, ...]:
-    return (f"Passed over {len(paths):,} images that {why}, such as {min(paths)}.",) if paths else ()
+    return (f"Passed over images that {why}: {len(paths):,}, such as {min(paths)}.",) if paths else ()
 
 
 def _annotated(table: pd.DataFrame, name: str, root: Path, others: list[str]) -> tuple[pd.DataFrame, tuple]:

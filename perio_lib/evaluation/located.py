@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import dist
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +127,18 @@ def steady(radii: np.ndarray) -> np.ndarray:
     return np.exp(np.log(known[middle]).round(2))
 
 
+def require_possible(circles: dict, shape: tuple[int, ...], path: Path | str) -> None:
+    """Refuse given circles that no eye in an image of this shape could have."""
+    (height, width), pupil, iris = shape, circles.get("pupil"), circles.get("iris")
+    for x, y, r in filter(None, (pupil, iris)):
+        if not (-width / 2 < x < 1.5 * width and -height / 2 < y < 1.5 * height):
+            raise PerioError(f"The eye at ({x:g}, {y:g}) is far outside {path}, of {width}x{height}.")
+        if r > max(shape):
+            raise PerioError(f"A radius of {r:g} is too large for {path}, of {width}x{height}.")
+    if pupil and iris and (dist(pupil[:2], iris[:2]) > iris.r or pupil.r > iris.r):
+        raise PerioError(f"The pupil is not inside the iris in {path}. Move it, or clear its cells.")
+
+
 def _confidence(table: pd.DataFrame) -> pd.Series:
     """An iris that `perio check` wrote to a manifest, and that nobody has moved, is no surer than it was."""
     then = table.reindex(columns=list(CHECKED)).astype(str).apply(to_numbers)
@@ -158,10 +171,7 @@ def _locate_row(root: Path, row: dict, segmenter: str) -> dict:
         image = read_image(path)
         if row["mask"] and read_mask(root / row["mask"]).shape != image.shape:
             raise PerioError(f"The mask {row['mask']} is not the size of {path}.")
-        height, width = image.shape
-        for x, y, _ in (given[part] for part in ("pupil", "iris") if part in given):
-            if not (-width / 2 < x < 1.5 * width and -height / 2 < y < 1.5 * height):
-                raise PerioError(f"The eye at ({x:g}, {y:g}) is far outside {path}, of {width}x{height}.")
+        require_possible(given, image.shape, path)
         return _describe(find_eye(image, side, **given), side, segmenter)
 
     try:

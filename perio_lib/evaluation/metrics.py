@@ -98,6 +98,16 @@ def d_prime(mated: np.ndarray, non_mated: np.ndarray) -> float:
     return float((a.mean() - b.mean()) / spread) if spread else np.nan
 
 
+def is_reversed(scores: np.ndarray, mated: Flags) -> bool:
+    """Whether a mated score beats another clearly less than half the time, as a distance's does."""
+    kinds = (scores[which & ~np.isnan(scores)] for which in (mated, ~mated))
+    same, other = (np.sort(kind[:: 1 + len(kind) // 100_000]) for kind in kinds)
+    if not len(same) or not len(other):
+        return False
+    wins = (other.searchsorted(same) + other.searchsorted(same, "right")).mean() / (2 * len(other))
+    return bool(wins < 0.5 - min(0.1, 3 * np.sqrt((1 / len(same) + 1 / len(other)) / 12)))
+
+
 def ranks(scores: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     """Closed-set identification against each eye's first image: the probes, and their own eye's rank.
 

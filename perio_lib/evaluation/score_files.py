@@ -11,6 +11,7 @@ from perio_lib.cache import replacing
 from perio_lib.data.layouts import eyes_by_name
 from perio_lib.data.score_tables import read_table
 from perio_lib.errors import PerioError, require_known
+from perio_lib.evaluation.metrics import is_reversed
 
 IDS = ["probe", "probe_subject", "reference", "reference_subject"]
 BOB_IDS = ["probe_template_id", "probe_subject_id", "bio_ref_template_id", "bio_ref_subject_id"]
@@ -33,7 +34,7 @@ def read_scores(paths: Sequence[Path], polarity: str | None = None) -> dict[str,
         if (mated := frame["mated"].sum()) in (0, count := len(frame)):
             raise PerioError(f"{source}: {mated:,} of {count:,} scores are mated. Both kinds are needed.")
         frame["score"] = frame["score"].where(np.isfinite(frame["score"])) * (-1 if used == "distance" else 1)
-        if not polarity and _is_reversed(frame):
+        if not polarity and is_reversed(frame["score"].to_numpy(), frame["mated"].to_numpy()):
             other = "similarity" if used == "distance" else "distance"
             raise PerioError(
                 f"{source}: read as a {used}, the score finds mated pairs less alike than others. "
@@ -81,16 +82,6 @@ def _systems(paths: list[Path]) -> dict[str, Files]:
             name = f"{files[0][0].absolute().parent.name}-{name}"
         systems[f"{name}-{number}" if name in systems else name] = files
     return systems
-
-
-def _is_reversed(frame: pd.DataFrame) -> bool:
-    """Whether a mated score beats another clearly less than half the time."""
-    mated, other = (frame["score"][frame["mated"] == kind].dropna().to_numpy() for kind in (True, False))
-    mated, other = (np.sort(scores[:: 1 + len(scores) // 100_000]) for scores in (mated, other))
-    if not len(mated) or not len(other):
-        return False
-    wins = (other.searchsorted(mated) + other.searchsorted(mated, "right")).mean() / (2 * len(other))
-    return bool(wins < 0.5 - min(0.1, 3 * np.sqrt((1 / len(mated) + 1 / len(other)) / 12)))
 
 
 def _read(path: Path, mated: bool | None) -> tuple[pd.DataFrame, str]:

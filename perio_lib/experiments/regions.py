@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -24,6 +24,7 @@ from perio_lib.workers import spread
 
 ALL, FEW, BEST = "all points", "SFFS, fewest", "SFFS, best"
 ON_IRIS, OFF_IRIS = "iris points", "non-iris points"
+LENGTHS = ("spacing", "shortest", "longest")
 
 
 class Selection(NamedTuple):
@@ -37,16 +38,12 @@ class Selection(NamedTuple):
     whole_eer: float
 
 
-def in_radii(grid: Gabor, unit: float) -> Gabor:
-    """The same grid with its lengths in iris radii, for an iris radius of `unit` pixels."""
-    lengths: dict = {name: getattr(grid, name) / unit for name in ("spacing", "shortest", "longest")}
-    return replace(grid, **lengths, in_pixels=False) if grid.in_pixels else grid
-
-
 def chosen_grid(trial: Trial, **wishes: float) -> Gabor:
-    """The set's own grid, changed by each wish that is not 0. Lengths are in iris radii."""
-    grid, changes = grid_for(trial.data), {name: value for name, value in wishes.items() if value}
-    return replace(in_radii(grid, trial.data.table["unit"].median()), **changes) if changes else grid  # type: ignore[arg-type]
+    """The set's own grid, changed by each wish that is not 0. Lengths are in the set's median iris radius."""
+    grid, changes = grid_for(trial.data), dict[str, Any]((k, wish) for k, wish in wishes.items() if wish)
+    for name in set(changes) & set(LENGTHS) if grid.in_pixels else ():
+        changes[name] *= float(trial.data.table["unit"].median())
+    return replace(grid, **changes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,18 +25,28 @@ def originals() -> list[Path]:
     return sorted(path for path in folder.glob("*.ipynb") if re.fullmatch(r"\d\d_\w+", path.stem))
 
 
+def without_outputs(model: dict, **_: Any) -> None:
+    """Jupyter's hook before a save. Outputs may show real eyes, and git tracks a checkout's notebooks."""
+    if model["type"] == "notebook":
+        for cell in (cell for cell in model["content"]["cells"] if cell["cell_type"] == "code"):
+            cell.update(outputs=[], execution_count=None)
+
+
 def lab(folder: Path | None, options: tuple[str, ...] = ()) -> None:
     """Run JupyterLab on loopback, with its token on. Notebooks are copied to `folder` only where missing."""
     from jupyterlab.labapp import LabApp
 
-    folder = folder or (Path("perio-notebooks") if SHIPPED.is_dir() else originals()[0].parent)
+    first = originals()[0]
+    folder = folder or (Path("perio-notebooks") if SHIPPED.is_dir() else first.parent)
     folder.mkdir(parents=True, exist_ok=True)
     for notebook in originals():
         if not (folder / notebook.name).exists():
             shutil.copyfile(notebook, folder / notebook.name)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # So that the kernel is this environment's.
-    start = f"--LabApp.default_url=/lab/tree/{originals()[0].name}"
-    LabApp.launch_instance(["--ip=127.0.0.1", f"--ServerApp.root_dir={folder.resolve()}", start, *options])
+    settings = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{first.name}"]
+    if folder.samefile(first.parent):
+        settings.append(f"--FileContentsManager.pre_save_hook={__name__}.without_outputs")
+    LabApp.launch_instance(["--ip=127.0.0.1", *settings, *options])
 
 
 class Watchdog(Thread):

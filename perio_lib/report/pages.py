@@ -11,6 +11,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from perio_lib.report.parameters import DEFAULTS, ROLES
+
 
 class _MathRenderer(IPythonRenderer):
     """Equations become MathML, which browsers draw without a script."""
@@ -41,5 +43,6 @@ def write(notebooks: dict[str, Any], record: dict, folder: Path) -> None:
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
         saved, findings = ([o for o in outputs if k in o.get("metadata", ())] for k in ("perio", "finding"))
         chapters.append({"name": name, "title": title, "outputs": saved, "findings": findings})
-    page = templates.get_template("report.html").render(title="Perio report", chapters=chapters, **record)
+    about = record | {"title": "Perio report", "chapters": chapters, "defaults": DEFAULTS, "roles": ROLES}
+    page = templates.get_template("report.html").render(about)
     (folder / "report.html").write_text(page, encoding="utf-8")

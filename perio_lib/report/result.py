@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from functools import cached_property
@@ -39,8 +40,11 @@ class Result:
         templates = table[["path"]].assign(eye=table["subject"] + "/" + table["side"])
         named = by_name(systems).items()
         scored = {name: Scored(scores_of(trial, system), trial.pairs, templates) for name, system in named}
-        credit = [f"Data: {data.credit}"] if data.credit else []
-        notes = [*data.notes, *trial.eyes.problems(), *_sittings(trial), *credit]
+        notes = [*data.notes, *trial.eyes.problems(), *_cautions(trial)]
+        for name, system in named:
+            if not isinstance(system, str) and metrics.is_reversed(scored[name].scores, trial.pairs.mated):
+                notes.append(f"{name} scores mated pairs lower. If it gives a distance, return minus that.")
+        notes += [f"Data: {data.credit}"] if data.credit else []
         return cls(trial.label, scored, notes, real=not data.rendered)
 
     @cached_property
@@ -81,8 +85,8 @@ class Result:
         """Write the tables and the plot, and with `scores` each system's scores in bob.bio's form."""
         folder = output_folder(out, self.real)
         write_csv(self.table.assign(data=self.label), folder / "metrics.csv")
-        latex = as_latex(self.summary().filter(regex="^(?!.*hreshold)"), self.label)
-        (folder / "metrics.tex").write_text(latex, encoding="utf-8")
+        about = f"{self._counts()}. From and To bound the EER's 95% interval."
+        (folder / "metrics.tex").write_text(as_latex(_for_a_paper(self.table), about), encoding="utf-8")
         write_csv(points_of(self.curves), folder / "det.csv")
         write_csv(self.cmc().reset_index(), folder / "cmc.csv")
         save_figure(self.plot(), folder / "det")
@@ -104,15 +108,27 @@ class Result:
         return f"<p>{html.escape(self._counts())}</p>{as_html(self.summary())}{plot}{notes}"
 
 
-def _sittings(trial: Trial) -> list[str]:
-    """A warning if mated pairs may share a sitting, and so their light and pose."""
-    session, mated = trial.data.table["session"].to_numpy(), trial.pairs[trial.pairs.mated]
-    share = (session[mated.probe] == session[mated.reference]).mean()
-    if trial.data.rendered or not share:
-        return []
-    if (session == "").all():
-        return ["No sessions are given. Mated pairs from one sitting flatter periocular matchers."]
-    return [f"{share:.0%} of mated pairs are from one sitting, which flatters periocular matchers."]
+def _cautions(trial: Trial) -> Iterator[str]:
+    """What the rates rest on: how many people, what unusable images cost, and shared light and pose."""
+    table, mated = trial.data.table, trial.pairs[trial.pairs.mated]
+    yield f"The set has {table['path'].nunique():,} images of {table['subject'].nunique():,} people."
+    if lost := 1 - (trial.eyes.readable[mated.probe] & trial.eyes.readable[mated.reference]).mean():
+        yield f"Unusable images fail {lost:.2%} of mated pairs, so no EER or FNMR here can be below that."
+    session = table["session"].to_numpy()
+    share = 0 if trial.data.rendered else (session[mated.probe] == session[mated.reference]).mean()
+    if share and (session == "").all():
+        yield "No sessions are given. Mated pairs from one sitting flatter periocular matchers."
+    elif share:
+        yield f"{share:.0%} of mated pairs are from one sitting, which flatters periocular matchers."
+
+
+def _for_a_paper(table: pd.DataFrame) -> pd.DataFrame:
+    """The main columns of `Result.table`, narrow enough for a page."""
+    names = {"eer": "EER %", "eer_low": "From", "eer_high": "To", "fnmr_at_fmr_0.001": "FNMR % at FMR 0.1%"}
+    rates = 100 * table[[*names, "rank_1"]].rename(columns=names | {"rank_1": "Rank-1 %"})
+    return pd.concat(
+        [table["system"].rename("System"), rates, table["failed"].rename("Failed pairs")], axis=1
+    )
 
 
 def _worded(row: dict) -> dict:
@@ -132,5 +148,5 @@ def _worded(row: dict) -> dict:
         "FNMR at FMR 0.1%": percent("fnmr_at_fmr_0.001"),
         "Its threshold": number("fnmr_at_fmr_0.001_threshold"),
         "Rank-1": percent("rank_1"),
-        "Failed": row["failed"],
+        "Failed pairs": row["failed"],
     }

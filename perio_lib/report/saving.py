@@ -2,7 +2,9 @@
 
 import base64
 import textwrap
+import unicodedata
 from collections.abc import Mapping
+from html.entities import codepoint2name
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +18,7 @@ from perio_lib.viz.style import Picture
 PRIVATE = """\
 # These may show real people's eyes, or name them.
 /.partial-*
+/*.ipynb
 /figures/
 /notebooks/
 /numbers/
@@ -70,18 +73,21 @@ def as_html(table: pd.DataFrame) -> str:
 
 
 def _latex(cell: object) -> str:
+    """Text that pdflatex takes. It knows Latin letters only, so others are spelt out, as in "alpha"."""
     text = "n/a" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
-    return " ".join(text.split()).translate(LATEX)
+    text = " ".join(unicodedata.normalize("NFC", text).split()).translate(LATEX)
+    return "".join(c if c < "\u0180" else codepoint2name.get(ord(c), f"U+{ord(c):04X}") for c in text)
 
 
 def as_latex(table: pd.DataFrame, about: str) -> str:
     """A `tabular` that needs no package, with wrapped headings and `about` in its last row."""
     align = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
+    top = rf"\begin{{tabular}}{{{align}}} \hline\noalign{{\smallskip}}"
     stacks = [r"\\".join(textwrap.wrap(_latex(name), 12, break_long_words=False)) for name in table]
     head = " & ".join(rf"\shortstack{{{stack}}}" for stack in stacks) + r" \\ \hline"
     rows = [" & ".join(map(_latex, row)) + r" \\" for row in table.to_numpy(object)]
-    note = rf"\hline \multicolumn{{{len(align)}}}{{p{{0.8\linewidth}}}}{{\footnotesize {_latex(about)}}}"
-    return "\n".join([rf"\begin{{tabular}}{{{align}}} \hline", head, *rows, note, r"\end{tabular}", ""])
+    note = rf"\hline \multicolumn{{{len(align)}}}{{p{{0.8\columnwidth}}}}{{\footnotesize {_latex(about)}}}"
+    return "\n".join([top, head, *rows, note, r"\end{tabular}", ""])
 
 
 def save_table(table: pd.DataFrame, stem: Path, about: str) -> None:

@@ -70,7 +70,8 @@ def contact_sheet(eyes: Located, rows: Sequence[int], title: str) -> PIL.Image.I
         for points, colour in outlines(eye):
             PIL.ImageDraw.Draw(cell).line((scale * (points + 0.5)).ravel().tolist(), colour)
         sheet.paste(cell, (left, top))
-        words = f"{eyes.rows[row]['path'][-34:]}\n{eyes.rows[row]['side']}, confidence {eye.confidence:.2f}"
+        path, who, side = (eyes.rows[row][name] for name in ("path", "subject", "side"))
+        words = f"{path[-34:]}\n{who[:14]}, {side}, confidence {eye.confidence:.2f}"
         colour = RED if eye.confidence < SURE else "black"
         pen.text((left, top + cell.height + 1), words, colour, font, spacing=1)
     return sheet

@@ -1,6 +1,8 @@
 """Plots of scores and error rates."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
+from itertools import cycle
 from typing import cast
 
 import numpy as np
@@ -58,19 +60,22 @@ def roc(axes: Axes, curves: Mapping[str, Curve], title: str = "") -> None:
     legend_below(axes)
 
 
-def legend_below(axes: Axes) -> None:
-    """A legend under the axis label, where it hides no curve."""
+def legend_below(axes: Axes, longest: int = 42) -> None:
+    """A legend under the axis label, where it hides no curve. Labels shorter than `longest` go in pairs."""
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
     labels = [str(line.get_label()) for line in lines]
     anchor = offset_copy(axes.transAxes, cast(Figure, axes.figure), y=-30, units="points")
     place: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
-    axes.legend(lines, labels, ncols=2 if max(map(len, labels)) < 42 else 1, **place)
+    axes.legend(lines, labels, ncols=2 if max(map(len, labels)) < longest else 1, **place)
 
 
 def det_figure(curves: Mapping[str, Curve], title: str) -> Picture:
-    """One DET plot."""
-    picture, (axes,) = figure(height=5.2 + 0.1 * len(curves), width=6)
-    det(axes, curves, title)
+    """One DET plot. Its marks tell the curves apart in black and white."""
+    picture, (axes,) = figure(height=4.2 + 0.1 * len(curves), width=4.8)
+    det(axes, curves, textwrap.fill(title, 60), legend=False)
+    for line, marker in zip(axes.lines[:-1], cycle("osD^vPX<>*"), strict=False):
+        line.set(marker=marker, markersize=4, markevery=0.2)
+    legend_below(axes, 28)
     return picture
 
 

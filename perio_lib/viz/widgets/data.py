@@ -14,7 +14,7 @@ from perio_lib.data.records import Eye
 from perio_lib.data.render.capture import PORTRAIT, Capture
 from perio_lib.data.render.draw import photograph
 from perio_lib.errors import PerioError
-from perio_lib.evaluation.located import Located, eyes_in, locate
+from perio_lib.evaluation.located import Located, eyes_in, locate, require_possible
 from perio_lib.experiments.examples import Trio, pair_scores, score_pair
 from perio_lib.experiments.robustness import LEVELS, RESOLUTION, degrade
 from perio_lib.matchers.base import Matcher
@@ -142,7 +142,7 @@ def circle_editor(manifest: str | Path) -> Explorer:
     moves = {
         f"{name}_{part}": slider(f"{name.title()}: {label}", 0, -reach, reach, 0.02)
         for name in ("iris", "pupil")
-        for part, label, reach in (("x", "right", 3), ("y", "down", 3), ("r", "larger", 1))
+        for part, label, reach in (("x", "radii right", 3), ("y", "radii down", 3), ("r", "doublings", 1))
     }
 
     def moved(eye: Eye, by: dict) -> dict:
@@ -169,7 +169,8 @@ def circle_editor(manifest: str | Path) -> Explorer:
         found = now.index[(now["path"] == path) & (now["side"] == side)]
         if len(found) != 1:
             raise PerioError(f"{manifest} must have one row for the {side} eye in {path}.")
-        circles = moved(state["eyes"].whole(row), explorer.values)
+        circles = moved(eye := state["eyes"].whole(row), explorer.values)
+        require_possible(circles, eye.image.shape, path)
         if any(moves[f"iris_{part}"].value for part in "xyr"):
             circles |= {"upper_lid": None, "lower_lid": None}  # Lids that are cleared are found again.
         save_circles(manifest, found[0], circles)
@@ -179,6 +180,7 @@ def circle_editor(manifest: str | Path) -> Explorer:
 
     doubtful_first = table.sort_values("confidence", kind="stable")
     picker = choice("Image", [(f"{row.path} ({row.side})", row.Index) for row in doubtful_first.itertuples()])
+    picker.layout.width = "100%"
     picker.observe(reset, "value")
     explorer = Explorer(draw, {"row": picker} | moves)
     explorer.button("Save to the manifest", save)

@@ -8,7 +8,7 @@ import numpy as np
 
 from perio_lib.data.records import Circle, Eye
 from perio_lib.experiments.examples import Trio
-from perio_lib.experiments.regions import GridStudy, in_radii
+from perio_lib.experiments.regions import LENGTHS, GridStudy
 from perio_lib.matchers.gabor import Gabor, chi_square_matrix, distribution
 from perio_lib.matchers.iris import Iris
 from perio_lib.viz.explorer import Command, Explorer, choice, slider
@@ -23,7 +23,8 @@ def pair_choice() -> w.Dropdown:
 
 def grid_explorer(eyes: Trio, start: Gabor, command: Command) -> Explorer:
     """What does one grid point see, and does it see the same in two pictures?"""
-    start = in_radii(start, eyes.reference.unit)
+    if start.in_pixels:
+        start = replace(start, **{name: getattr(start, name) / eyes.reference.unit for name in LENGTHS})
 
     def draw(other: int, row: int, column: int, **shape: float) -> Picture:
         grid, pair = Gabor(**shape), (eyes.reference, eyes[other])  # type: ignore[arg-type]

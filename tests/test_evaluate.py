@@ -139,13 +139,16 @@ def test_keys_follow_the_picture_the_circles_and_the_mask(folder):
 
 SOURCE = """
 from dataclasses import dataclass
+from numba import njit
+from perio_lib.matchers.gabor import chi_square_matrix
 LEVEL = 1
+@njit
 def helper(x): return x + LEVEL
 @dataclass(frozen=True)
 class Mine:
     size: int = 3
     def encode(self, eyes): return {"x": [helper(eye.iris.x) for eye in eyes]}
-    def compare(self, probes, references): return probes["x"][:, None] - references["x"]
+    def compare(self, probes, references): return -chi_square_matrix(probes["x"], references["x"])
 """
 EDITS = [("= 1", "= 22"), ("x + ", "x // "), ("= 3", "= 44"), ("iris.x", "pupil.x")]
 

@@ -92,8 +92,8 @@ def test_padding_is_black_that_reaches_the_edge():
 
 
 def test_pixels_outside_the_image_are_zero():
-    crop, seen = evenly_lit(textured_eye(0, (90, 120)), (8, 6), (60, 80), 1)
-    assert seen[15:45, 20:60].all() and seen.sum() == 30 * 40
+    crop, seen = evenly_lit(textured_eye(0, (90, 120)), (70, 90), 1)
+    assert seen[20:50, 25:65].all() and seen.sum() == 30 * 40
     assert not crop[~seen].any() and 0.5 < abs(crop[seen]).mean() < 1
 
 

@@ -12,7 +12,7 @@ from perio_lib.data.images import read_image
 from perio_lib.errors import PerioError, require_known
 
 FIELDS = ["subject", "side", "session", "sample"]
-PROTOCOLS = ("biosec", "mobbio", "focs", "frgc")
+WITH_PROTOCOL = ("biosec", "mobbio", "focs", "frgc")
 SIDE = r"(?:left|right|os|od|le|re|l|r)(?:[ _-]?eyes?)?"
 DATE = r"\d{4}\D?[01]\d\D?[0-3]\d"
 SESSION = rf"(?:session|sess|visit|day)[ _-]?\d+|{DATE}|train(?:ing)?|test|val|gallery|probes?|enroll?"

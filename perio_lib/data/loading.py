@@ -101,7 +101,7 @@ def _read_folder(root: Path, pattern: str | None) -> Dataset:
     if not layout:
         return _users_own(root, table, passed)
     table, notes = _annotated(table, layout.name, root, others)
-    protocol = layout.name if layout.name in layouts.PROTOCOLS else "all-pairs"
+    protocol = layout.name if layout.name in layouts.WITH_PROTOCOL else "all-pairs"
     return Dataset(layout.name, root, layouts.in_order(table), False, protocol, layout.credit, notes + passed)
 
 

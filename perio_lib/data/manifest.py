@@ -14,7 +14,7 @@ import pandas as pd
 
 from perio_lib.cache import location, replacing
 from perio_lib.data.dataset import CIRCLE_COLUMNS, TEXT_COLUMNS, Dataset
-from perio_lib.data.layouts import PROTOCOLS, in_order, side_of
+from perio_lib.data.layouts import WITH_PROTOCOL, in_order, side_of
 from perio_lib.data.records import CIRCLES, Circle
 from perio_lib.data.sheets import to_numbers, unguard, unreadable, write_csv
 from perio_lib.errors import PerioError, require_known
@@ -27,7 +27,7 @@ def read_manifest(path: str | Path) -> Dataset:
     path = Path(path).absolute()
     table = _checked(path, *_rows(path)[1:])
     facts = {name: set(table[name]) - {""} for name in SET_COLUMNS if name in table}
-    if len(protocols := facts.get("protocol", set())) > 1 or not protocols <= {"all-pairs", *PROTOCOLS}:
+    if len(protocols := facts.get("protocol", set())) > 1 or not protocols <= {"all-pairs", *WITH_PROTOCOL}:
         del facts["protocol"]  # the user's own column of that name
     root, name = path.parent.resolve(), path.parent.name if path.stem == "manifest" else path.stem
     marked = any(word.lower() not in ("no", "false", "0") for word in facts.get("rendered", ()))

@@ -13,6 +13,7 @@ from uuid import uuid4
 import cloudpickle
 import cv2
 import joblib
+from numba.core.dispatcher import Dispatcher
 
 from perio_lib import cache
 from perio_lib.matchers.base import Matcher
@@ -24,6 +25,8 @@ class _Fingerprint(cloudpickle.Pickler):
     def reducer_override(self, thing: object) -> Any:
         if isinstance(thing, CodeType):
             return tuple, ((thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames),)
+        if isinstance(thing, Dispatcher):  # A function under numba.
+            return tuple, ((thing.py_func,),)
         parts = super().reducer_override(thing)
         if not isinstance(thing, type) or parts is NotImplemented or len(parts) <= 2:
             return parts

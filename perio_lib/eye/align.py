@@ -56,19 +56,23 @@ def pictured(image: Image) -> Flags:
     return cv2.dilate((framed[1:-1, 1:-1] == 2).astype(np.uint8), brush, iterations=3) == 0
 
 
-def evenly_lit(
-    eye: Eye, radii: tuple[float, float], shape: tuple[int, int], reach: float
-) -> tuple[Floats, Flags]:
-    """A window of `radii` (width, height) around the iris, with the lighting taken out.
-
-    Each pixel loses the mean of a square around it, `reach` iris radii wide, and is divided by that square's
-    contrast. Also returns which pixels are `pictured`. The others are 0, and enter no mean.
-    """
-    width, height = radii[0] * eye.unit, radii[1] * eye.unit
+def surroundings(eye: Eye, shape: tuple[int, int]) -> tuple[Image, Flags]:
+    """The `WINDOW` around the iris, resampled to `shape`, and which of its pixels are `pictured`."""
+    width, height = WINDOW[0] * eye.unit, WINDOW[1] * eye.unit
     grey, seen = window(eye, width, height, shape)
     if not (shown := pictured(eye.image)).all():
         seen &= window(replace(eye, image=shown * np.uint8(255)), width, height, shape)[0] > 240
-    box = (int(reach / radii[0] * shape[1]) | 1, int(reach / radii[1] * shape[0]) | 1)
+    return grey, seen
+
+
+def evenly_lit(eye: Eye, shape: tuple[int, int], reach: float) -> tuple[Floats, Flags]:
+    """The `surroundings`, with the lighting taken out.
+
+    Each pixel loses the mean of a square around it, `reach` iris radii wide, and is divided by that square's
+    contrast. Pixels that are not `pictured` are 0, and enter no mean.
+    """
+    grey, seen = surroundings(eye, shape)
+    box = (int(reach / WINDOW[0] * shape[1]) | 1, int(reach / WINDOW[1] * shape[0]) | 1)
     weight = seen.astype(np.float32)
     share = cv2.blur(weight, box) + np.float32(1e-6)
     mean = cv2.blur(grey * weight, box) / share

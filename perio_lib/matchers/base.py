@@ -1,11 +1,13 @@
-"""What a matcher is."""
+"""What a matcher is, and a check of its parameters."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Protocol
 
 import numpy as np
 
 from perio_lib.data.records import Eye, Floats
+from perio_lib.errors import PerioError
 
 Templates = dict[str, np.ndarray]
 """Named arrays, each with one row per image."""
@@ -23,3 +25,12 @@ class Matcher(Protocol):
 
     def compare(self, probes: Templates, references: Templates) -> Floats:
         """A (probes, references) matrix. Higher means more alike, and NaN that the comparison failed."""
+
+
+def require_range(matcher: object, **ranges: tuple[float, float]) -> None:
+    """Refuse a parameter of `matcher` that is not a number from its lowest to its highest value."""
+    for name, (low, high) in ranges.items():
+        value = getattr(matcher, name)
+        if not isinstance(value, Real) or not low <= float(value) <= high:
+            owner = type(matcher).__name__
+            raise PerioError(f"{owner}'s {name} must be a number from {low} to {high}, not {value!r}.")

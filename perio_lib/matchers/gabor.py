@@ -12,8 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from perio_lib.data.records import Eye, Flags, Floats, Indices
 from perio_lib.errors import PerioError
 from perio_lib.eye.align import window
-from perio_lib.matchers.base import Templates
-from perio_lib.matchers.limits import require_range
+from perio_lib.matchers.base import Templates, require_range
 
 BANDS, ORIENTATIONS = 5, 6
 SHORTEST = 4

@@ -11,9 +11,8 @@ import numpy as np
 from numba import njit
 
 from perio_lib.data.records import Eye, Flags, Floats, Indices
-from perio_lib.eye.align import WINDOW, evenly_lit
-from perio_lib.matchers.base import Templates
-from perio_lib.matchers.limits import require_range
+from perio_lib.eye.align import evenly_lit
+from perio_lib.matchers.base import Templates, require_range
 
 SHAPE, STEP, BINS = (400, 500), 5, 8
 BLOCKS = (20, 25)
@@ -41,7 +40,7 @@ class Goh:
 
     def crop(self, eye: Eye) -> tuple[Floats, Flags]:
         """The (400, 500) crop with its lighting evened out, and which of its pixels show something."""
-        return evenly_lit(eye, WINDOW, SHAPE, self.lighting)
+        return evenly_lit(eye, SHAPE, self.lighting)
 
     def histograms(self, eye: Eye) -> Floats:
         """(80, 100, 8): every 5 pixels, the share of the gradient at 0, 22.5, ... degrees clockwise from x.

@@ -11,8 +11,7 @@ from numba.extending import intrinsic
 
 from perio_lib.data.records import Circle, Eye, Flags, Floats
 from perio_lib.eye.mask import usable_iris
-from perio_lib.matchers.base import Templates
-from perio_lib.matchers.limits import require_range
+from perio_lib.matchers.base import Templates, require_range
 
 
 def _directions(angles: int) -> np.ndarray:

@@ -8,8 +8,7 @@ import numpy as np
 from numba import njit
 
 from perio_lib.data.records import Eye, Flags, Floats
-from perio_lib.matchers.base import Templates
-from perio_lib.matchers.limits import require_range
+from perio_lib.matchers.base import Templates, require_range
 from perio_lib.matchers.texture import DIRECTIONS, describe, log_window, moments_to, unit_length
 
 

@@ -12,8 +12,7 @@ from numba import njit
 
 from perio_lib.data.records import Eye, Floats, Image, Indices
 from perio_lib.eye.align import pictured
-from perio_lib.matchers.base import Templates
-from perio_lib.matchers.limits import require_range
+from perio_lib.matchers.base import Templates, require_range
 
 HEIGHT = 480
 LENGTH = 128

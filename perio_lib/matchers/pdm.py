@@ -16,12 +16,11 @@ from numba import njit
 
 from perio_lib.data.records import Eye, Flags, Floats
 from perio_lib.errors import PerioError
-from perio_lib.eye.align import WINDOW, evenly_lit
+from perio_lib.eye.align import evenly_lit
 from perio_lib.matchers import belief
-from perio_lib.matchers.base import Templates
+from perio_lib.matchers.base import Templates, require_range
 from perio_lib.matchers.belief import SHIFTS
 from perio_lib.matchers.correlation import GRID, PATCH, QUIET, correlate, transform, windows
-from perio_lib.matchers.limits import require_range
 from perio_lib.matchers.products import LANES
 
 SIZE, CELL = 128, 2
@@ -80,7 +79,7 @@ class Pdm:
 
     def crop(self, eye: Eye) -> tuple[Floats, Flags]:
         """The (128, 128) crop with its lighting evened out, and which of its pixels show something."""
-        return evenly_lit(eye, WINDOW, (SIZE, SIZE), 1.0)
+        return evenly_lit(eye, (SIZE, SIZE), 1.0)
 
     def channels(self, eye: Eye) -> Floats:
         """The (64, 64, 5) `CHANNELS`. Their energies are equal, and sum to 1 a cell. Unseen cells are 0.

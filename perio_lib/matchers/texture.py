@@ -1,13 +1,13 @@
 """Descriptors of small patches, and a summary of which kinds occur in each quarter around the iris."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from perio_lib.data.records import Eye, Flags, Floats
-from perio_lib.eye.align import WINDOW, pictured, window
+from perio_lib.eye.align import WINDOW, surroundings
 from perio_lib.matchers.base import Templates
 
 UNIT, CELL, DIRECTIONS = 24, 5, 6
@@ -21,9 +21,7 @@ def unit_length(vectors: np.ndarray) -> Floats:
 
 def log_window(eye: Eye) -> tuple[Floats, Flags, Floats]:
     """Log brightness around the iris, where a whole patch is in view, and (2, ...) x and y in iris radii."""
-    area = WINDOW[0] * eye.unit, WINDOW[1] * eye.unit, (WINDOW[1] * UNIT, WINDOW[0] * UNIT)
-    grey, seen = window(eye, *area)
-    seen &= window(replace(eye, image=pictured(eye.image) * np.uint8(255)), *area)[0] > 240
+    grey, seen = surroundings(eye, (WINDOW[1] * UNIT, WINDOW[0] * UNIT))
     inside = cv2.erode(seen.view(np.uint8), np.ones((2 * CELL + 3,) * 2, np.uint8), borderValue=(0,)) > 0
     places = np.meshgrid(*((np.arange(n) - (n - 1) / 2) / UNIT for n in grey.shape[::-1]))
     return np.log(grey + np.float32(8)), inside, np.array(places, np.float32)

@@ -131,13 +131,13 @@ def test_rendered_eyes_are_told_apart_but_not_with_identities_dealt_at_random(tr
     assert np.mean(rates) == pytest.approx(0.5, abs=0.08)
 
 
-@pytest.mark.parametrize("confidence", [0.9, 1.0], ids=["found", "given"])
-def test_a_wrong_iris_size_is_mended_unless_the_user_gave_it(trial, confidence):
+@pytest.mark.parametrize("given", [False, True])
+def test_a_wrong_iris_size_is_mended_unless_the_user_gave_it(trial, given):
     table = trial.data.table.copy()
     true = table["unit"][3]
-    table.loc[3, ["unit", "confidence"]] = 3 * true, confidence
+    table.loc[3, ["unit", "iris_given"]] = 3 * true, given
     after = realigned(Trial(Located(replace(trial.data, table=table)))).data.table["unit"]
-    assert after[3] == pytest.approx(true if confidence < 1 else 3 * true, rel=0.25)
+    assert after[3] == pytest.approx(3 * true if given else true, rel=0.25)
     assert (after != table["unit"]).drop(3).mean() < 0.05
 
 

@@ -378,10 +378,21 @@ def test_a_checked_circle_stays_as_doubtful_as_it_was_until_it_is_moved(folder, 
     manifest, before = found.save("c"), found.eyes.data.table["confidence"].to_numpy()
     table = pd.read_csv(manifest, dtype={"subject": str, "sample": str})
     table.loc[0, "iris_r"] += 1
-    table.to_csv(manifest, index=False, **spreadsheet)
-    after = locate(perio_lib.load(manifest)).data.table["confidence"].to_numpy()
-    assert before[0] < after[0] == 1 and (after[1:] < 1).all()
+    table.rename(columns=str.title).to_csv(manifest, index=False, **spreadsheet)
+    again = locate(perio_lib.load(manifest)).data.table
+    after = again["confidence"].to_numpy()
+    assert before[0] < after[0] == 1 and list(again["iris_given"]) == [True] + [False] * 11
     np.testing.assert_allclose(after[1:], before[1:], atol=0.01)
+
+
+def test_a_given_iris_stays_given_through_a_check_even_if_its_image_was_away(folder):
+    data = perio_lib.load(folder)
+    data.table.loc[:1, CIRCLE_COLUMNS[:6]] = 100, 100, 10, 100, 100, 30
+    away = files(folder)[0].rename("away.png")
+    manifest = perio_lib.check(data).save("c")
+    away.rename(folder / data.table["path"][0])
+    table = locate(perio_lib.load(manifest)).data.table
+    assert list(table["iris_given"][:3]) == [True, True, False] and list(table["confidence"][:2]) == [1, 1]
 
 
 def test_exported_scores_give_the_same_rates(rendered, tmp_path):

@@ -50,11 +50,10 @@ def test_a_wave_excites_its_own_filter_by_half_its_amplitude(band, turn):
     assert found.max() == pytest.approx(50, rel=0.06)
 
 
-@pytest.mark.parametrize("per_point", [True, False])
-def test_scores_are_chi_square_distances(per_point):
-    grid = Gabor(3, 4, per_point=per_point)
+def test_scores_are_chi_square_distances():
+    grid = Gabor(3, 4)
     templates = grid.encode([textured(1), textured(2)])
-    values = templates["magnitudes"] if per_point else templates["magnitudes"].reshape(2, 1, -1)
+    values = templates["magnitudes"]
     values = values / values.sum(axis=2, keepdims=True)
     each = [chi_square(p, q) for p, q in zip(*values, strict=True)]
     np.testing.assert_allclose(grid.compare(templates, templates), np.mean(each) * (np.eye(2) - 1), 1e-3)

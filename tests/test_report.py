@@ -70,7 +70,10 @@ def test_notebook_pages_have_equations_widgets_and_intact_text(quick_report):
 
 def test_every_table_compiles_in_latex(quick_report, program, tmp_path):
     odd = pd.DataFrame({"a_b %": ["=1+1 & <b> $x^2$ \\input{x}", "[1]"], "n": [0.5, float("nan")]})
-    (tmp_path / "odd.tex").write_text(as_latex(odd, "my_set #1 ~ \u03b1=0.5 \u773c Zoe\u0308"))
+    (tmp_path / "odd.tex").write_text(as_latex(odd, "my_set #1 ~ \u773c"))
+    letters = "".join(map(chr, [*range(0xA1, 0x400), *range(0x2010, 0x2030)]))
+    (tmp_path / "letters.tex").write_text(as_latex(odd, letters), encoding="utf-8")
+    assert "Zoë\u2019s \u2013 Ștefan, alpha a" in as_latex(odd, "Zoe\u0308\u2019s \u2013 Ștefan, \u03b1 ą")
     assert r"\textless{}b\textgreater{}" in as_latex(odd, "") and "<b>" not in as_html(odd)
     for file in [*quick_report.glob("tables/*.tex"), quick_report / "figures/regions_fig5.pdf"]:
         shutil.copy(file, tmp_path)

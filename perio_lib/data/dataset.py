@@ -9,6 +9,8 @@ from perio_lib.data.records import CIRCLES
 
 TEXT_COLUMNS = ["path", "subject", "side", "session", "sample", "mask"]
 CIRCLE_COLUMNS = [f"{circle}_{part}" for circle in CIRCLES for part in "xyr"]
+CHECK_COLUMNS = ["found_confidence", "found_iris_x", "found_iris_y", "found_iris_r"]
+"""Where `perio check` records in a manifest what it found."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,11 @@ from perio_lib.errors import PerioError, require_known
 
 FIELDS = ["subject", "side", "session", "sample"]
 WITH_PROTOCOL = ("biosec", "mobbio", "focs", "frgc")
-SIDE = r"(?:left|right|os|od|le|re|l|r)(?:[ _-]?eyes?)?"
+SIDE = r"(?:left|right|os|od|(?-i:LE|RE)|l|r)(?:[ _-]?eyes?)?"  # Le is also a surname.
 DATE = r"\d{4}\D?[01]\d\D?[0-3]\d"
-SESSION = rf"(?:session|sess|visit|day)[ _-]?\d+|{DATE}|train(?:ing)?|test|val|gallery|probes?|enroll?"
+PART = "train(?:ing)?|test|val|gallery|probes?|enroll?"
+LIGHT = "nir|vis|visible|rgb|indoors?|outdoors?"
+SESSION = rf"(?:sess(?:ion|ao)?|visit|day)[ _-]?\d+|{DATE}|{PART}|{LIGHT}"
 PERSON = r"(?:p|sub|subj|subject|person|patient|participant|user|id)[ _-]?\d+"
 PLAIN = r"(?:[^/ _-]+|[^\d/ _-]+(?:[ _-]+[^\d/ _-]+)+?)"
 """A person in a file's name: one word, or several with no digit."""
@@ -65,7 +67,7 @@ LAYOUTS = [
     Layout("mmu1", r"\d\d?/(left/[a-z]+l|right/[a-z]+r)[1-5]", "Multimedia University.", (320, 240)),
     Layout("iitd", r"\d{3}/(0\d|10)_[lr]", "IIT Delhi Iris Database.", (320, 240)),
     Layout("", rf"<subject \d{{5}}(?=[a-z])|{PLAIN}(?=[ _-])>[a-z _-]<sample \d+>[ _-]?<side {SIDE}>"),
-    Layout("", rf"{WHO}<side {SIDE}>(?![a-z])[ _-]*<sample [^/.]*>"),
+    Layout("", rf"{WHO}<side {SIDE}>[ _-]*<sample (?:img|image|frame|sample)?[\d ()_-]*>"),
     Layout("", r"<subject [a-z]+(?=.\d\b)|[a-z]*\d+><side [lr]><sample \d+>"),
 ]
 
@@ -73,7 +75,7 @@ LAYOUTS = [
 def side_of(word: str) -> str:
     """The side that a word names: "left", "right", "unknown", or "" if it is no such word."""
     word = word.strip().lower()
-    if re.fullmatch(SIDE, word):
+    if re.fullmatch(SIDE, word.upper(), re.IGNORECASE):
         return "left" if word.startswith(("l", "os")) else "right"
     return "unknown" if word in ("", "unknown", "?", "-", "na", "n/a", "both") else ""
 
@@ -101,12 +103,16 @@ def by_pattern(paths: Sequence[str], pattern: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["path", *FIELDS], dtype=object).fillna("").astype(str)
 
 
+def _is_session(name: str) -> bool:
+    return bool(re.fullmatch(SESSION, name.lower()))
+
+
 def by_folders(paths: Sequence[str]) -> pd.DataFrame:
     """Read <person>/[<session>/][<side>/]<image>, below any shared folders. `subject` may come out empty."""
     rows = []
     for path in paths:
         *folders, name = path.split("/")
-        sides = [folder for folder in folders if re.fullmatch(SIDE, folder.lower())][-1:]
+        sides = [folder for folder in folders if re.fullmatch(SIDE, folder, re.IGNORECASE)][-1:]
         if sides:
             folders.remove(sides[0])
         rows.append((path, folders, "".join(sides), PurePosixPath(name).stem))
@@ -114,7 +120,9 @@ def by_folders(paths: Sequence[str]) -> pd.DataFrame:
     nests = list(table.pop("folders"))
     while len({nest[0] for nest in nests if nest}) == 1 and max(map(len, nests)) > 1:
         nests = [nest[1:] for nest in nests]
-    nests = [sorted(nest, key=lambda name: bool(re.fullmatch(SESSION, name.lower()))) for nest in nests]
+    tops = {nest[0] for nest in nests if nest}
+    if sum(map(_is_session, tops)) >= len(tops) / 2:  # Not if just one person is called Val.
+        nests = [sorted(nest, key=_is_session) for nest in nests]
     table["subject"], table["session"] = ["".join(n[:1]) for n in nests], ["/".join(n[1:]) for n in nests]
     in_folder = table["subject"].str.extract(rf"(?i)^(.+?)(?:[ _-]|(?<=\d))({SIDE})$")
     in_name = table["sample"].str.extract(rf"(?i).*(?<![^\W\d_])({SIDE})(?![^\W\d_])")[0]
@@ -179,11 +187,12 @@ def _is_database(layout: Layout, paths: list[str], root: Path | None) -> bool:
 
 
 def _whole_names(table: pd.DataFrame) -> pd.DataFrame:
-    """Refuses ann_glasses and ann_plain, which would pass for two people, as mary_jane and mary_ann do."""
-    names = table["subject"].drop_duplicates()
-    first = names.str.extract(r"([^ _-]*)")[0].nunique()
-    numbered = first <= 2 and names.str.fullmatch(r"\D+\d+").all()  # As in patient_1 and control_1.
-    if first < 0.6 * len(names) and not numbered:
+    """Refuses ann_glasses beside ann or ann_plain, which would pass for two people, and nir_1 by vis_1."""
+    names = table["subject"].str.lower().drop_duplicates()
+    firsts = names.str.extract(r"([^ _-]*)")[0].nunique()
+    in_groups = names.str.fullmatch(r"\D+\d+" if firsts <= 2 else r"[a-z]\D\d+").all()  # As in control_1.
+    longer = names.str.extract(r"(.*)[ _-]")[0].isin(names) | names.str.fullmatch(rf"(?:{LIGHT})\D?\d+")
+    if longer.any() or (firsts < 0.6 * len(names) and not in_groups):
         raise PerioError(f"In {table['path'].iloc[0]}, it is unclear which part is the person. {ADVICE}")
     return table
 
@@ -193,8 +202,8 @@ def _people(table: pd.DataFrame) -> pd.DataFrame:
     table = table[table["subject"] != ""]
     inner = table[~table["session"].str.lower().str.fullmatch(rf"|(?:{SESSION})(?:/.*)?")]
     inner = inner.drop_duplicates(["subject", "session"])
-    many = inner["session"].nunique() > 10 * inner["subject"].nunique()
-    many |= inner["session"].str.fullmatch(PERSON, case=False).any()
+    most = 1 if inner["session"].str.fullmatch(PERSON, case=False).any() else 10  # Sessions to a person.
+    many = inner["session"].nunique() > most * inner["subject"].nunique()
     if inner["subject"].duplicated().any() and (inner["session"].is_unique or many):
         raise PerioError(f"In {inner['path'].iloc[0]}, it is unclear which folder is the person. {ADVICE}")
     return table

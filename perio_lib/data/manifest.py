@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from perio_lib.cache import location, replacing
-from perio_lib.data.dataset import CIRCLE_COLUMNS, TEXT_COLUMNS, Dataset
+from perio_lib.data.dataset import CHECK_COLUMNS, CIRCLE_COLUMNS, TEXT_COLUMNS, Dataset
 from perio_lib.data.layouts import WITH_PROTOCOL, in_order, side_of
 from perio_lib.data.records import CIRCLES, Circle
 from perio_lib.data.sheets import to_numbers, unguard, unreadable, write_csv
@@ -87,7 +87,8 @@ def save_circles(path: str | Path, row: int, circles: Mapping[str, Circle | None
 
 def _column_name(header: str) -> str:
     name = re.sub(r"[\s-]+", "_", header.strip().lower())
-    return name if name in TEXT_COLUMNS + CIRCLE_COLUMNS + SET_COLUMNS else unguard(header.strip())
+    known = name in TEXT_COLUMNS + CIRCLE_COLUMNS + CHECK_COLUMNS + SET_COLUMNS
+    return name if known else unguard(header.strip())
 
 
 def _rows(path: Path) -> tuple[str, dict[int, list[str]], int, str]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from perio_lib import cache
-from perio_lib.data.dataset import CIRCLE_COLUMNS, Dataset
+from perio_lib.data.dataset import CHECK_COLUMNS, CIRCLE_COLUMNS, Dataset
 from perio_lib.data.images import read_image, read_mask
 from perio_lib.data.records import CIRCLES, SIDES, Circle, Eye, Flags
 from perio_lib.data.sheets import to_numbers
@@ -25,17 +25,16 @@ from perio_lib.eye.segment import find_eye
 from perio_lib.workers import spread
 
 SEGMENTERS = ("default", "chan-vese")
-FOUND: dict = {"error": "", "content": "", "confidence": 0.0, "pixels": 0}
-CHECKED = {f"found_{name}": name for name in ("confidence", "iris_x", "iris_y", "iris_r")}
-"""The columns in which `perio check` records what it found."""
+FOUND: dict = {"error": "", "content": "", "confidence": 0.0, "pixels": 0, "iris_given": False}
+IRIS = ["iris_x", "iris_y", "iris_r"]
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
     """`data`, with all circles filled in and these columns added.
 
-    `error` says why an image could not be used, `content` is equal for equal pictures, and `confidence`
-    and `unit` are those of `Eye`.
+    `error` says why an image could not be used, `content` is equal for equal pictures, `iris_given` marks
+    an iris that the user placed, and `confidence` and `unit` are those of `Eye`.
     """
 
     data: Dataset
@@ -103,7 +102,7 @@ def locate(data: Dataset, segmenter: str = "default") -> Located:
     if _are_faces([data.root / row["path"] for row in rows if _is_bare(row)]):
         rows = [row | {"side": side} for row in rows for side in (SIDES if _is_bare(row) else [row["side"]])]
     table = pd.DataFrame(spread(lambda row: _locate_row(data.root, row, segmenter), rows, "Finding eyes"))
-    table = table.assign(unit=steady(table["iris_r"].to_numpy()), confidence=_confidence(table))
+    table = _as_checked(table).assign(unit=steady(table["iris_r"].to_numpy()))
     return Located(replace(data, table=table))
 
 
@@ -139,11 +138,12 @@ def require_possible(circles: dict, shape: tuple[int, ...], path: Path | str) ->
         raise PerioError(f"The pupil is not inside the iris in {path}. Move it, or clear its cells.")
 
 
-def _confidence(table: pd.DataFrame) -> pd.Series:
-    """An iris that `perio check` wrote to a manifest, and that nobody has moved, is no surer than it was."""
-    then = table.reindex(columns=list(CHECKED)).astype(str).apply(to_numbers)
-    unmoved = np.isclose(then.iloc[:, 1:], table[["iris_x", "iris_y", "iris_r"]], atol=0.02).all(axis=1)
-    return np.fmin(table["confidence"], then["found_confidence"].where(unmoved))
+def _as_checked(table: pd.DataFrame) -> pd.DataFrame:
+    """An iris that `perio check` wrote to a manifest, and that nobody has moved, still counts as found."""
+    then = table.reindex(columns=CHECK_COLUMNS).astype(str).apply(to_numbers)
+    unmoved = np.isclose(then.iloc[:, 1:], table[IRIS], atol=0.06).all(axis=1)
+    confidence = np.fmin(table["confidence"], then["found_confidence"].where(unmoved))
+    return table.assign(confidence=confidence, iris_given=table["iris_given"] & ~unmoved)
 
 
 def _is_bare(row: dict) -> bool:
@@ -172,7 +172,8 @@ def _locate_row(root: Path, row: dict, segmenter: str) -> dict:
         if row["mask"] and read_mask(root / row["mask"]).shape != image.shape:
             raise PerioError(f"The mask {row['mask']} is not the size of {path}.")
         require_possible(given, image.shape, path)
-        return _describe(find_eye(image, side, **given), side, segmenter)
+        kept = {"iris_given": "iris" in given and segmenter == "default"}
+        return _describe(find_eye(image, side, **given), side, segmenter) | kept
 
     try:
         found = cache.fetch("circles", cache.key(inputs, cache.code_key(__name__)), make)

@@ -56,7 +56,7 @@ def realigned(trial: Trial) -> Trial:
     Only the oddest quarter of the images is searched. Circles that the user gave are kept.
     """
     table = trial.data.table.copy()
-    found = (table["confidence"] < 1).to_numpy() & trial.eyes.readable
+    found = ~table["iris_given"].to_numpy() & trial.eyes.readable
     moves = cache.result(__name__, (trial.chunk_keys, found.tolist()), lambda: _moves(trial, found))
     for row, (right, down, unit) in moves.items():
         table.loc[row, ["iris_x", "iris_y"]] += np.array([right, down])

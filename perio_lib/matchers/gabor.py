@@ -110,8 +110,8 @@ def point_distances(grids: Floats, probes: Indices, references: Indices) -> Floa
 class Gabor:
     """Lengths are in iris radii, or in pixels if `in_pixels`. The defaults are BioSec's proportions.
 
-    With `per_point`, each point is its own distribution and the distances are averaged. Without it, all
-    points make one distribution. Past the image's edge, the filters see its mirror image.
+    Each point is its own distribution, and the score is minus their mean distance. Past the image's edge, the
+    filters see its mirror image.
     """
 
     rows: int = 7
@@ -119,10 +119,7 @@ class Gabor:
     spacing: float = 0.55
     shortest: float = 0.14
     longest: float = 0.55
-    per_point: bool = True
     in_pixels: bool = False
-
-    COMPARE_ONLY = ("per_point",)
 
     def __post_init__(self) -> None:
         if not (self.rows in range(1, 16) and self.columns in range(1, 16)):
@@ -183,10 +180,9 @@ class Gabor:
         return -chi_square_matrix(self.vectors(probes), self.vectors(references))
 
     def vectors(self, templates: Templates) -> Floats:
-        """One distribution an image. With `per_point`, every point has an equal share of it."""
-        values = distribution(templates["magnitudes"]) if self.per_point else templates["magnitudes"]
-        flat = values.reshape(len(values), -1)
-        return flat / values.shape[1] if self.per_point else distribution(flat)
+        """One distribution an image. Every point has an equal share of it."""
+        values = distribution(templates["magnitudes"])
+        return values.reshape(len(values), -1) / values.shape[1]
 
 
 PAPER_GRIDS = {

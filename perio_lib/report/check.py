@@ -15,7 +15,7 @@ from perio_lib.data.loading import require_comparable
 from perio_lib.data.manifest import write_manifest
 from perio_lib.data.records import SURE
 from perio_lib.errors import PerioError
-from perio_lib.evaluation.located import CHECKED, FOUND, locate
+from perio_lib.evaluation.located import FOUND, IRIS, locate
 from perio_lib.experiments.overview import census
 from perio_lib.report.saving import img, output_folder
 from perio_lib.viz.comparison import contact_sheet
@@ -62,8 +62,9 @@ class Check:
         found, given = self.eyes.data.table, self.given.table
         if len(given) != len(found):  # Each face has become two rows.
             given = given.drop_duplicates("path").set_index("path").loc[found["path"]]
-        record = {new: found[name].round(2) for new, name in CHECKED.items()}
-        record["found_confidence"] = np.floor(100 * found["confidence"] + 1e-12) / 100  # 1 means given.
+        confidence = np.floor(100 * found["confidence"] + 1e-9) / 100  # Rounding up could hide a doubt.
+        iris = found[IRIS].round(2).where(self.eyes.readable & ~found["iris_given"])
+        record = {"found_confidence": confidence, **iris.add_prefix("found_")}
         own = {name: given[name].to_numpy() for name in (*FOUND, "unit") if name in given}  # The user's own.
         return found[self.given.table.columns].assign(**record, found_problem=found["error"], **own)
 

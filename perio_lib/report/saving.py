@@ -1,12 +1,14 @@
 """Writing figures and tables to an output folder."""
 
 import base64
+import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping
 from html.entities import codepoint2name
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from perio_lib.cache import replacing
@@ -35,6 +37,7 @@ PRIVATE = """\
 SYMBOLS = {"<": "less", ">": "greater", "|": "bar", "\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
 LATEX = {ord(symbol): rf"\text{name}{{}}" for symbol, name in SYMBOLS.items()}
 LATEX |= {ord(symbol): "\\" + symbol for symbol in "&%$#_{}"} | {ord("["): "{[}", ord("*"): "{*}"}
+NOT_IN_LATEX = re.compile("[^ -~°±µÀ-ÏÑ-Ýß-ïñ-ýÿĆ-ďĚ-ģİıŁ-ňŐ-ťŮ-űŸ-žȘ-ț\u2013\u2014\u2018\u2019“”…]")
 
 
 def output_folder(out: str | Path, real: bool) -> Path:
@@ -69,14 +72,23 @@ def img(png: bytes, alt: str) -> str:
 
 def as_html(table: pd.DataFrame) -> str:
     """A table in which every cell stays text."""
-    return table.to_html(index=False, na_rep="n/a", float_format="{:.2f}".format, border=0)
+    return table.map(_text).to_html(index=False, border=0)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float | np.floating) and not np.isnan(cell):
+        return f"{cell:.2f}"
+    return "n/a" if pd.isna(cell) else " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
 def _latex(cell: object) -> str:
-    """Text that pdflatex takes. It knows Latin letters only, so others are spelt out, as in "alpha"."""
-    text = "n/a" if pd.isna(cell) else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
-    text = " ".join(unicodedata.normalize("NFC", text).split()).translate(LATEX)
-    return "".join(c if c < "\u0180" else codepoint2name.get(ord(c), f"U+{ord(c):04X}") for c in text)
+    """Text that pdflatex takes. A letter that it lacks loses its accent, or is spelt out, as in "alpha"."""
+
+    def spelt(letter: re.Match) -> str:
+        bare = unicodedata.normalize("NFD", letter[0]).encode("ascii", "ignore").decode()
+        return bare or codepoint2name.get(ord(letter[0]), f"U+{ord(letter[0]):04X}")
+
+    return NOT_IN_LATEX.sub(spelt, _text(cell).translate(LATEX))
 
 
 def as_latex(table: pd.DataFrame, about: str) -> str:

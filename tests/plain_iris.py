@@ -89,12 +89,12 @@ def overlap(found, drawn):
 
 
 def error_curve(matcher, eyes, labels):
-    """Over all unordered pairs of one side."""
+    """Over all unordered pairs of one side, with the earlier image as the reference."""
     mated, non_mated = [], []
     for side in np.unique(labels[1]):
         chosen = np.flatnonzero(labels[1] == side)
         templates = matcher.encode([eyes[i] for i in chosen])
-        a, b = np.triu_indices(len(chosen), 1)
+        a, b = np.tril_indices(len(chosen), -1)
         scores, same = (
             matcher.compare(templates, templates)[a, b],
             labels[0, chosen[a]] == labels[0, chosen[b]],

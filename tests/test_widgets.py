@@ -54,6 +54,16 @@ def test_the_command_shown_sets_real_parameters(name):
         assert converted(key, text, defaults) == pytest.approx(widget.values[key], rel=1e-5)
 
 
+def test_moving_the_iris_circles_leaves_the_lids(monkeypatch):
+    drawn = []
+    monkeypatch.setattr("perio_lib.viz.widgets.regions.outlined", lambda axes, eye, *_: drawn.append(eye))
+    WIDGETS["iris_explorer"](workbook(True)).controls["across"].value = 0.2
+    before, after = drawn[0], drawn[-1]
+    assert after.iris.x - before.iris.x == pytest.approx(0.2 * before.iris.r)
+    assert after.pupil.x - before.pupil.x == pytest.approx(0.2 * before.iris.r)
+    assert before.upper_lid and (after.upper_lid, after.lower_lid) == (before.upper_lid, before.lower_lid)
+
+
 def test_an_error_is_shown_as_text_and_then_cleared():
     def draw(x):
         if x:

@@ -117,9 +117,9 @@ def iris_explorer(eyes: Trio, start: Iris, command: Command) -> Explorer:
 
     def draw(other: int, across: float, pupil: float, iris: float, roll: float, shifts: int) -> Picture:
         matcher, eye = replace(start, shifts=shifts), rolled(eyes[other], roll)
-        eye = eye.moved(across * eye.iris.r, 0)
-        inner, outer = eye.pupil._replace(r=eye.pupil.r * pupil), eye.iris._replace(r=eye.iris.r * iris)
-        eye = replace(eye, pupil=inner, iris=outer)
+        moved = eye.moved(across * eye.iris.r, 0)
+        inner, outer = moved.pupil._replace(r=eye.pupil.r * pupil), moved.iris._replace(r=eye.iris.r * iris)
+        eye = replace(eye, pupil=inner, iris=outer)  # The lids stay where they are.
         picture, (photo, sheet, code, plot) = photos(4, height=4.8)
         photo.set_position([0.005, 0.45, 0.45, 0.49])
         plot.set_position([0.53, 0.56, 0.45, 0.38])

@@ -69,9 +69,7 @@ def metrics(files: str | Path | Sequence[str | Path], polarity: str | None = Non
     systems = lined_up(frames)
     wording = {"similarity": "similarities", "distance": "distances and negated, so its thresholds are too"}
     notes = [f"{name}: read as {wording[frame.attrs['polarity']]}." for name, frame in frames.items()]
-    for name in (name for name, system in systems.items() if system.pairs.person is None):
-        notes.append(
-            f"{name} names no people, so its intervals resample single scores, and may be too narrow."
-        )
+    narrow = "names no people, so its intervals resample single scores, and may be too narrow."
+    notes += [f"{name} {narrow}" for name, system in systems.items() if system.pairs.person is None]
     fusions, remarks = fused(systems)
     return Result(f"Score files: {', '.join(frames)}", systems | fusions, notes + remarks)

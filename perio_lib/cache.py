@@ -86,8 +86,7 @@ def code_key(module: str) -> str:
         file = PACKAGE.joinpath(*name.split(".")[1:]).with_suffix(".py")
         if name not in (*sources, *PLUMBING) and file.is_file():
             sources[name] = file.read_text(encoding="utf-8")
-            with suppress(FileNotFoundError):  # A module's fitted values lie beside it.
-                sources[f"{name} values"] = key(file.with_suffix(".npy").read_bytes())
+            sources[f"{name} values"] = file_key(file.with_suffix(".npy"))  # What was fitted, if anything.
             for parent, names in re.findall(r"from (perio_lib[\w.]*) import (\([^)]*|.*)", sources[name]):
                 waiting += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
     return key(sorted(sources.items()))

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import plain_scores as plain
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -23,8 +24,7 @@ from perio_lib.evaluation.scoring import Trial
 def made_up(people=30, protocol="all-pairs", gap=2.0, seed=0):
     """Arguments for `fuse`: two noisy matchers, the first with a bias for each image, and one summary."""
     rng = np.random.default_rng(seed)
-    index = pd.MultiIndex.from_product([range(people), ["left", "right"], range(2), range(2)])
-    table = index.to_frame(index=False, name=["subject", "side", "session", "sample"])
+    table = plain.table(people, samples=2, sessions=2)
     pairs, rows = plan(table, protocol).pairs, describe(table, protocol)
     scores = (rng.normal(size=(2, len(pairs))) + gap * pairs.mated).astype(np.float32)
     bias = rng.normal(0, 2, len(table))

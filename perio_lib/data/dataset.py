@@ -40,6 +40,11 @@ class Dataset:
         return len(self.table)
 
     @property
+    def size(self) -> str:
+        """How many images and people there are, in words."""
+        return f"{self.table['path'].nunique():,} images of {self.table['subject'].nunique():,} people"
+
+    @property
     def label(self) -> str:
         """The name as figures and tables give it."""
         return f"{self.name} ({'rendered' if self.rendered else 'real'} eyes)"

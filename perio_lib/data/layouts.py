@@ -75,7 +75,7 @@ LAYOUTS = [
 def side_of(word: str) -> str:
     """The side that a word names: "left", "right", "unknown", or "" if it is no such word."""
     word = word.strip().lower()
-    if re.fullmatch(SIDE, word.upper(), re.IGNORECASE):
+    if re.fullmatch(SIDE, word.upper(), re.IGNORECASE):  # Where a side is expected, le is one.
         return "left" if word.startswith(("l", "os")) else "right"
     return "unknown" if word in ("", "unknown", "?", "-", "na", "n/a", "both") else ""
 

@@ -48,11 +48,10 @@ def load(
 
 def require_comparable(dataset: Dataset) -> None:
     """Refuse a set that has no mated or no non-mated pairs."""
-    table, people = dataset.table, dataset.table["subject"].nunique()
-    found = f"{dataset.name} has {table['path'].nunique():,} images of"
-    if people < 2:
-        raise PerioError(f"{found} one person only. Error rates need two people or more. {layouts.ADVICE}")
-    found += f" {people:,} people, but"
+    table, found = dataset.table, f"{dataset.name} has {dataset.size}, but"
+    if table["subject"].nunique() < 2:
+        alone = f"{dataset.name} has {table['path'].nunique():,} images of one person only."
+        raise PerioError(f"{alone} Error rates need two people or more. {layouts.ADVICE}")
     if not table.duplicated(["subject", "side"]).any():
         raise PerioError(f"{found} one image per eye. Error rates need two of the same eye.")
     if table.groupby("side")["subject"].nunique().max() < 2:
@@ -61,11 +60,11 @@ def require_comparable(dataset: Dataset) -> None:
 
 def _first_people(dataset: Dataset) -> Dataset:
     people = dataset.table["subject"].unique()
+    if len(people) <= QUICK_PEOPLE:
+        return dataset
     table = dataset.table[dataset.table["subject"].isin(people[:QUICK_PEOPLE])]
     note = f"A quick run: only the first {QUICK_PEOPLE} of {len(people):,} people."
-    return (
-        replace(dataset, table=table, notes=(*dataset.notes, note)) if len(people) > QUICK_PEOPLE else dataset
-    )
+    return replace(dataset, table=table, notes=(*dataset.notes, note))
 
 
 def _read_listed(manifest: Path) -> Dataset:

@@ -132,7 +132,8 @@ def _checked(path: Path, rows: dict[int, list[str]], top: int, delimiter: str) -
     cells = _cells(path, rows, top, delimiter)
 
     def refuse(bad: pd.Series, column: str, why: str) -> None:
-        for line in bad.index[bad]:
+        if bad.any():
+            line = bad.idxmax()
             raise PerioError(f"{path}, line {line}, column {column}: '{cells[column][line]}' {why}.")
 
     table = cells.assign(side=cells["side"].map(side_of))

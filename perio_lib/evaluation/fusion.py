@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -61,6 +62,7 @@ def shares(*weights: float) -> tuple[float, ...]:
     return tuple(weight / sum(weights) for weight in weights)
 
 
+@cache
 def weight_grid() -> list[tuple[float, ...]]:
     """All three weights in steps of 0.05 that sum to 1, the most even first."""
     counts = [c for c in product(range(21), repeat=3) if sum(c) == 20]

@@ -73,8 +73,8 @@ def against_quality(eyes: Located, matchers: Mapping[str, Matcher], people: int,
         clean, *rest = spread(lambda pair: case(*pair), cases, f"Degrading for {type(matcher).__name__}")
         return [*(clean | {"fault": fault, "level": int(fault == RESOLUTION)} for fault in LEVELS), *rest]
 
-    rows = []
+    rows, images = [], (eyes.key(table.index), person.tolist())
     for name, matcher in matchers.items():
-        inputs = eyes.key(table.index), person.tolist(), matcher_key(matcher)
-        rows += [{"matcher": name} | row for row in cache.result(__name__, inputs, partial(measure, matcher))]
+        measured = cache.result(__name__, (images, matcher_key(matcher)), partial(measure, matcher))
+        rows += [{"matcher": name} | row for row in measured]
     return pd.DataFrame(rows)

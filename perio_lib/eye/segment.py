@@ -75,6 +75,8 @@ def find_eye(
     Given circles are kept; a pupil or iris whose radius is NaN gives only its centre. In a face, `side` picks
     the eye: the person's right one unless it is "left". Where there is no eye, the confidence is low.
     """
+    if pupil and iris and upper_lid and lower_lid and not isnan(pupil.r + iris.r):
+        return Eye(image, pupil, iris, upper_lid, lower_lid)
     confidence, levels = 1.0, pyramid(image)
     if not (pupil and iris) or isnan(pupil.r + iris.r):
         pupil, iris, confidence = find_circles(levels, side, pupil, iris)

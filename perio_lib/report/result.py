@@ -110,11 +110,10 @@ class Result:
 
 def _cautions(trial: Trial) -> Iterator[str]:
     """What the rates rest on: how many people, what unusable images cost, and shared light and pose."""
-    table, mated = trial.data.table, trial.pairs[trial.pairs.mated]
-    yield f"The set has {table['path'].nunique():,} images of {table['subject'].nunique():,} people."
+    session, mated = trial.data.table["session"].to_numpy(), trial.pairs[trial.pairs.mated]
+    yield f"The set has {trial.data.size}."
     if lost := 1 - (trial.eyes.readable[mated.probe] & trial.eyes.readable[mated.reference]).mean():
         yield f"Unusable images fail {lost:.2%} of mated pairs, so no EER or FNMR here can be below that."
-    session = table["session"].to_numpy()
     share = 0 if trial.data.rendered else (session[mated.probe] == session[mated.reference]).mean()
     if share and (session == "").all():
         yield "No sessions are given. Mated pairs from one sitting flatter periocular matchers."

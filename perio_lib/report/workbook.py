@@ -37,9 +37,8 @@ class Workbook:
         """Load one of `ROLES`, find its eyes, and say what it holds."""
         if role not in self._trials:
             trial = self._trials[role] = trial_for(role, self.settings)
-            table = trial.data.table
-            size = f"{table['path'].nunique():,} images of {table['subject'].nunique():,} people."
-            self.say(" ".join([f"{trial.label}: {size}", *trial.data.notes, *trial.eyes.problems()[:10]]))
+            notes = [*trial.data.notes, *trial.eyes.problems()[:10]]
+            self.say(" ".join([f"{trial.label}: {trial.data.size}.", *notes]))
         return self._trials[role]
 
     def say(self, text: str, finding: bool = False) -> None:

@@ -57,12 +57,13 @@ def figure(rows: int = 1, columns: int = 1, height: float = 3.4, width: float = 
     """
     mpl.rcParams.update(STYLE)
     total = rows * height
-    layout = ConstrainedLayoutEngine(h_pad=0.06, rect=(0, 0, 1, 1 - 0.08 / total))  # Room for the titles.
-    picture = Picture(figsize=(width, total), layout=None if grid else layout)
-    margins = dict(left=0.01, right=0.985, bottom=0.5 / total, top=1 - 0.42 / total, wspace=0.24, hspace=0.3)
-    return picture, picture.subplots(
-        rows, columns, squeeze=False, gridspec_kw=grid and margins | grid
-    ).ravel()
+    if grid:
+        margins = {"left": 0.01, "right": 0.985, "bottom": 0.5 / total, "top": 1 - 0.42 / total}
+        layout, grid = None, margins | {"wspace": 0.24, "hspace": 0.3} | grid
+    else:
+        layout = ConstrainedLayoutEngine(h_pad=0.06, rect=(0, 0, 1, 1 - 0.08 / total))  # Room for the titles.
+    picture = Picture(figsize=(width, total), layout=layout)
+    return picture, picture.subplots(rows, columns, squeeze=False, gridspec_kw=grid).ravel()
 
 
 def photos(columns: int, height: float, width: float = 10) -> Drawing:
